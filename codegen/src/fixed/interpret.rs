@@ -1,0 +1,95 @@
+//! The plain interpreter, which defines the answer. It is written to be read, not to be fast.
+
+use super::{Op, Pooling, Program, Value, repeating};
+
+impl Program {
+    /// The output codes for one event's input codes.
+    pub fn interpret(&self, inputs: &[i64]) -> Vec<i64> {
+        self.trace(inputs).swap_remove(self.output().0)
+    }
+
+    /// Every operation's result for one event's input codes.
+    pub fn trace(&self, inputs: &[i64]) -> Vec<Vec<i64>> {
+        assert_eq!(inputs.len(), self.inputs.len(), "an event has one code per input");
+        let admitted = self.inputs.iter().zip(inputs).map(|(port, &code)| port.format.admit(code));
+        let mut values = vec![admitted.collect()];
+        for op in &self.ops[1..] {
+            values.push(op.evaluate(&values));
+        }
+        values
+    }
+}
+
+impl Op {
+    /// The result of a checked operation, given the values before it.
+    pub fn evaluate(&self, before: &[Vec<i64>]) -> Vec<i64> {
+        let of = |value: &Value| before[value.0].as_slice();
+        let elements = |value: &Value| of(value).iter().copied().enumerate();
+        let pairs = |left: &Value, right: &Value| of(left).iter().zip(of(right));
+        match self {
+            Op::Inputs => before[0].clone(),
+            Op::Gather { input, indices } => indices.iter().map(|&i| of(input)[i]).collect(),
+            Op::Concat { inputs } => inputs.iter().flat_map(of).copied().collect(),
+            Op::Replace { input, replacements } => elements(input)
+                .map(|(i, x)| match repeating(replacements, i) {
+                    Some(replacement) if replacement.code == x => replacement.with,
+                    _ => x,
+                })
+                .collect(),
+            Op::Forest { input, missing, forest } => {
+                let x = of(input);
+                forest.sum(|i| (missing[i] != Some(x[i])).then_some(x[i]))
+            }
+            Op::Matrix { input, weights, bias } => {
+                let rows = weights.chunks_exact(of(input).len());
+                rows.zip(bias).map(|(row, bias)| bias + dot(row, of(input))).collect()
+            }
+            Op::Convolution { input, window, weights, bias } => {
+                let (channels, mut results) = (window.channels, vec![]);
+                for position in 0..window.positions() {
+                    for filter in weights.chunks_exact(window.filter_len()) {
+                        let products = window.taps(position).map(|(tap, pixel)| {
+                            dot(
+                                &filter[tap * channels..][..channels],
+                                &of(input)[pixel * channels..],
+                            )
+                        });
+                        results.push(repeating(bias, results.len()) + products.sum::<i64>());
+                    }
+                }
+                results
+            }
+            Op::Pool { input, window, kind } => {
+                let channels = window.channels;
+                let reduce = |result: usize| {
+                    let taps = window.taps(result / channels);
+                    let members = taps.map(|(_, at)| of(input)[at * channels + result % channels]);
+                    match kind {
+                        Pooling::Max => members.fold(i64::MIN, i64::max),
+                        Pooling::Sum => members.sum(),
+                    }
+                };
+                (0..window.positions() * channels).map(reduce).collect()
+            }
+            Op::Add { left, right } => pairs(left, right).map(|(a, b)| a + b).collect(),
+            Op::Multiply { left, right } => pairs(left, right).map(|(a, b)| a * b).collect(),
+            Op::Requantise { input, rescales } => {
+                elements(input).map(|(i, x)| repeating(rescales, i).apply(x)).collect()
+            }
+            Op::Table { input, tables } => {
+                elements(input).map(|(i, x)| repeating(tables, i).at(x)).collect()
+            }
+            Op::Compare { left, right } => {
+                pairs(left, right).map(|(a, b)| i64::from(a >= b)).collect()
+            }
+            Op::Argmax { input } => {
+                let x = of(input);
+                vec![(0..x.len()).fold(0, |best, i| if x[i] > x[best] { i } else { best }) as i64]
+            }
+        }
+    }
+}
+
+fn dot(weights: &[i32], values: &[i64]) -> i64 {
+    weights.iter().zip(values).map(|(&weight, value)| i64::from(weight) * value).sum()
+}

@@ -1,0 +1,99 @@
+//! The fixed model: whole operations on vectors of integers.
+//!
+//! [`Program::interpret`] defines the answer, and every back end gives the same bits. A
+//! [`Program`] can only be made through the checker, which proves a [`Range`] for every element.
+
+mod check;
+mod interpret;
+mod ops;
+mod range;
+
+use serde::{Deserialize, Serialize};
+use trigsmith_model::json::Stored;
+pub use trigsmith_model::{
+    Child, Forest, Format, Growth, Pooling, Rounding, Split, Test, Tree, Value, Window, repeating,
+};
+
+pub use self::ops::{Op, Replacement, Rescale, Table};
+pub use self::range::Range;
+use crate::{Error, Result};
+
+const FILE: Stored = Stored { name: "trigsmith-fixed", version: 1 };
+
+/// One input or output of the core.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Port {
+    /// The user's name for it: any text at all.
+    pub name: String,
+    /// What its codes mean.
+    pub format: Format,
+}
+
+/// A fixed model before it is checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Graph {
+    /// The inputs, in order.
+    pub inputs: Vec<Port>,
+    /// The outputs, in order.
+    pub outputs: Vec<Port>,
+    /// The operations. The first is [`Op::Inputs`], and the last gives the outputs.
+    pub ops: Vec<Op>,
+}
+
+impl Graph {
+    /// Appends an operation, which becomes the output.
+    pub fn push(&mut self, op: Op) -> Value {
+        self.ops.push(op);
+        Value(self.ops.len() - 1)
+    }
+}
+
+/// A checked fixed model. It reads as its [`Graph`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    graph: Graph,
+    ranges: Vec<Vec<Range>>,
+}
+
+impl Program {
+    /// Checks a graph, and proves that nothing in it overflows for any input.
+    pub fn new(graph: Graph) -> Result<Self> {
+        let ranges = check::ranges(&graph).map_err(Error)?;
+        Ok(Program { graph, ranges })
+    }
+
+    /// The proven range of each element of a value, whatever the inputs are.
+    pub fn ranges(&self, value: Value) -> &[Range] {
+        &self.ranges[value.0]
+    }
+
+    /// The value that holds the outputs.
+    pub fn output(&self) -> Value {
+        Value(self.ops.len() - 1)
+    }
+
+    /// The graph, to change and check again.
+    pub fn into_graph(self) -> Graph {
+        self.graph
+    }
+
+    /// The text form, as stored in `fixed.ir`.
+    pub fn to_text(&self) -> Vec<u8> {
+        FILE.write(&self.graph)
+    }
+
+    /// Reads and checks the text form.
+    pub fn from_text(text: &[u8]) -> Result<Self> {
+        Program::new(FILE.read(text).map_err(Error)?)
+    }
+}
+
+impl std::ops::Deref for Program {
+    type Target = Graph;
+
+    fn deref(&self) -> &Graph {
+        &self.graph
+    }
+}

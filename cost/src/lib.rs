@@ -1,0 +1,1 @@
+//! What logic costs in LUTs, delay and instructions.

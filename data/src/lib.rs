@@ -1,0 +1,5 @@
+//! Event tables and the statistics of a trigger.
+
+mod progress;
+
+pub use progress::{Cancelled, Progress, Silent};

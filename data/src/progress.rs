@@ -1,0 +1,25 @@
+//! How long jobs report to whoever started them, and how they are stopped.
+
+/// The caller asked for the job to stop.
+#[derive(Debug, thiserror::Error)]
+#[error("cancelled")]
+pub struct Cancelled;
+
+/// Watches a long job. The library never prints: all that it has to say comes through here.
+pub trait Progress: Sync {
+    /// A stage starts, with `total` steps if that is known. It lasts until the next one starts.
+    fn start(&self, _stage: &str, _total: Option<u64>) {}
+
+    /// The stage has taken some more steps. An error stops the job.
+    fn advance(&self, _steps: u64) -> Result<(), Cancelled> {
+        Ok(())
+    }
+
+    /// Something that the user should know, as a whole sentence.
+    fn note(&self, _message: &str) {}
+}
+
+/// Watches nothing, and never cancels.
+pub struct Silent;
+
+impl Progress for Silent {}

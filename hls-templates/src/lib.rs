@@ -1,0 +1,1 @@
+//! The hand-written C++ and Tcl that go into a compiled folder.

@@ -1,0 +1,20 @@
+//! trigsmith's own model file.
+
+use crate::json::Stored;
+use crate::{Error, Model, Result};
+
+const FILE: Stored = Stored { name: "trigsmith-model", version: 1 };
+
+impl Model {
+    /// The bytes of the model's file. The same model always gives the same bytes.
+    pub fn to_json(&self) -> Vec<u8> {
+        FILE.write(self)
+    }
+
+    /// Reads and checks a file that [`Model::to_json`] wrote.
+    pub fn from_json(bytes: &[u8]) -> Result<Model> {
+        let model: Model = FILE.read(bytes).map_err(Error::Invalid)?;
+        model.check()?;
+        Ok(model)
+    }
+}

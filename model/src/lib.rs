@@ -1,0 +1,22 @@
+//! The float model: a small graph over vectors of real numbers, its evaluation and its file.
+
+mod check;
+mod error;
+mod eval;
+mod file;
+mod forest;
+mod format;
+mod function;
+mod graph;
+pub mod json;
+mod link;
+mod window;
+
+pub use check::{MAX_TREE_DEPTH, MAX_WIDTH};
+pub use error::{Error, Result};
+pub use forest::{Child, Forest, Growth, Split, Test, Tree};
+pub use format::{Format, Rounding};
+pub use function::Function;
+pub use graph::{Input, Lookup, Model, Op, Pooling, Task, Value, repeating};
+pub use link::Link;
+pub use window::Window;

@@ -1,0 +1,1 @@
+//! Integer kernels and the trigger menu, without the standard library.

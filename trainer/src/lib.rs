@@ -1,0 +1,1 @@
+//! Fits float models to events, and cheaper models to other models.

@@ -1,0 +1,1 @@
+//! A compiler from trained models to trigger firmware.

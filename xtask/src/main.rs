@@ -1,0 +1,2 @@
+//! Set-up, test and benchmark commands.
+fn main() {}
