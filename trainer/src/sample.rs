@@ -1,0 +1,266 @@
+//! The events that a method learns from.
+
+use std::sync::Arc;
+
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+use trigsmith_model::{Input, Link, Model, Task};
+
+use crate::error::require;
+use crate::{Error, Result, random};
+
+/// Events with their targets and weights. Subsets share the features, so they cost little memory.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    names: Vec<String>,
+    /// The features of the sample that this one was drawn from, row after row.
+    table: Arc<Vec<f32>>,
+    /// Where in the table each event is.
+    places: Vec<u32>,
+    targets: Targets,
+    weights: Vec<f32>,
+}
+
+/// What a model is to learn about each event. With two classes, the second is the signal.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "each variant's text explains its fields")]
+pub enum Targets {
+    /// Each event's class, as an index into `classes`.
+    Labels { classes: Vec<String>, labels: Vec<u32> },
+    /// A teacher's probabilities: the signal's with two classes, and otherwise one per class.
+    Probabilities { classes: Vec<String>, values: Vec<f32> },
+    /// `outputs` quantities per event.
+    Quantities { outputs: usize, values: Vec<f32> },
+}
+
+impl Targets {
+    fn classes(&self) -> &[String] {
+        match self {
+            Targets::Labels { classes, .. } | Targets::Probabilities { classes, .. } => classes,
+            Targets::Quantities { .. } => &[],
+        }
+    }
+
+    fn outputs(&self) -> usize {
+        match self {
+            Targets::Quantities { outputs, .. } => *outputs,
+            _ if self.classes().len() == 2 => 1,
+            _ => self.classes().len(),
+        }
+    }
+
+    fn check(&self, events: usize) -> Result<()> {
+        let classes = self.classes();
+        require(matches!(self, Targets::Quantities { .. }) || classes.len() >= 2, || {
+            format!("a classifier needs two classes or more, but the events have only {classes:?}")
+        })?;
+        let sound = match self {
+            Targets::Labels { labels, .. } => {
+                labels.len() == events && labels.iter().all(|&l| (l as usize) < classes.len())
+            }
+            Targets::Probabilities { values, .. } | Targets::Quantities { values, .. } => {
+                let whole = !values.is_empty() && values.len() == events * self.outputs();
+                whole && values.iter().all(|value| value.is_finite())
+            }
+        };
+        require(sound, || "every event needs a target that is a class or a finite number".into())
+    }
+
+    fn subset(&self, events: &[u32]) -> Targets {
+        let (classes, outputs) = (self.classes().to_vec(), self.outputs());
+        match self {
+            Targets::Labels { labels, .. } => {
+                Targets::Labels { classes, labels: pick(labels, 1, events) }
+            }
+            Targets::Probabilities { values, .. } => {
+                Targets::Probabilities { classes, values: pick(values, outputs, events) }
+            }
+            Targets::Quantities { values, .. } => {
+                Targets::Quantities { outputs, values: pick(values, outputs, events) }
+            }
+        }
+    }
+}
+
+fn pick<T: Copy>(values: &[T], width: usize, events: &[u32]) -> Vec<T> {
+    events.iter().flat_map(|&event| &values[event as usize * width..][..width]).copied().collect()
+}
+
+impl Sample {
+    /// Checks and takes the events. `features` is row after row, with NaN for a missing value.
+    /// Weights may be negative. They are scaled to a mean magnitude of 1, so that a method's
+    /// settings mean the same whatever the sample is normalised to.
+    pub fn new(
+        names: Vec<String>,
+        features: Vec<f32>,
+        targets: Targets,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        require(!names.is_empty(), || "there are no feature columns to learn from".into())?;
+        let events = features.len() / names.len();
+        require(events > 0, || "there are no events to learn from".into())?;
+        require(events * names.len() == features.len(), || "the last event is not whole".into())?;
+        require(events < i32::MAX as usize, || format!("the limit is {} events", i32::MAX))?;
+        if let Some(at) = features.par_iter().position_first(|value| value.is_infinite()) {
+            let (name, event) = (&names[at % names.len()], at / names.len() + 1);
+            let cause = "is infinite or too large for a 32-bit float";
+            return Err(Error::Invalid(format!("{name:?} of event {event} {cause}")));
+        }
+        targets.check(events)?;
+        let weights = weights.map_or(Ok(vec![1.0; events]), |given| scaled(given, events))?;
+        let places = (0..events as u32).collect();
+        Ok(Sample { names, table: Arc::new(features), places, targets, weights })
+    }
+
+    /// The number of events.
+    #[expect(clippy::len_without_is_empty, reason = "`new` refuses an empty sample")]
+    pub fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The features' names.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The number of features.
+    pub fn width(&self) -> usize {
+        self.names.len()
+    }
+
+    /// An event's features, with NaN for those that are missing.
+    #[inline]
+    pub fn row(&self, event: usize) -> &[f32] {
+        &self.table[self.places[event] as usize * self.width()..][..self.width()]
+    }
+
+    /// Every event's features.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f32]> + Clone {
+        (0..self.len()).map(|event| self.row(event))
+    }
+
+    /// The events' weights.
+    pub fn weights(&self) -> &[f32] {
+        &self.weights
+    }
+
+    /// The targets as they were given.
+    pub fn targets(&self) -> &Targets {
+        &self.targets
+    }
+
+    /// The classes' names; none for a regression.
+    pub fn classes(&self) -> &[String] {
+        self.targets.classes()
+    }
+
+    /// What a model of this sample is for.
+    pub fn task(&self) -> Task {
+        match self.classes().len() {
+            0 => Task::Regression,
+            2 => Task::Binary,
+            _ => Task::Multiclass,
+        }
+    }
+
+    /// How many scores a model gives: one for two classes, else one per class or quantity.
+    pub fn outputs(&self) -> usize {
+        self.targets.outputs()
+    }
+
+    /// What an output should be after the link: a probability (0 or 1 for a label) or a quantity.
+    #[inline]
+    pub fn target(&self, event: usize, output: usize) -> f32 {
+        match &self.targets {
+            Targets::Labels { classes, labels } => {
+                f32::from(labels[event] as usize == output + usize::from(classes.len() == 2))
+            }
+            Targets::Probabilities { values, .. } | Targets::Quantities { values, .. } => {
+                values[event * self.outputs() + output]
+            }
+        }
+    }
+
+    /// An event's label, or the class that its teacher favours. It is 0 in a regression.
+    pub fn class(&self, event: usize) -> usize {
+        let target = |output: &usize| self.target(event, *output);
+        match (&self.targets, self.task()) {
+            (Targets::Labels { labels, .. }, _) => labels[event] as usize,
+            (_, Task::Regression) => 0,
+            (_, Task::Binary) => usize::from(target(&0) > 0.5),
+            (_, Task::Multiclass) => {
+                (0..self.outputs()).max_by(|a, b| target(a).total_cmp(&target(b))).unwrap_or(0)
+            }
+        }
+    }
+
+    /// A model to build on, with this sample's inputs, task and classes, and the task's usual link.
+    pub fn model(&self, origin: &str) -> Model {
+        let input = |name: &String| Input { name: Some(name.clone()), categorical: false };
+        let mut model = Model::new(origin, self.task(), self.names.iter().map(input).collect());
+        model.classes = self.classes().to_vec();
+        model.link = match self.task() {
+            Task::Binary => Link::SIGMOID,
+            Task::Multiclass => Link::Softmax,
+            Task::Regression => Link::Identity,
+        };
+        model
+    }
+
+    /// A model's raw scores for every event, on all cores.
+    pub fn scores(&self, model: &Model) -> Vec<f64> {
+        const EVENTS_AT_A_TIME: usize = 1 << 16;
+        let mut scores = Vec::with_capacity(self.len() * model.outputs());
+        for first in (0..self.len()).step_by(EVENTS_AT_A_TIME) {
+            let events = first..self.len().min(first + EVENTS_AT_A_TIME);
+            let rows: Vec<f64> = events.flat_map(|e| self.row(e)).map(|&x| f64::from(x)).collect();
+            scores.extend(model.scores(&rows));
+        }
+        scores
+    }
+
+    /// Some of the events, in the order given.
+    pub fn subset(&self, events: &[u32]) -> Sample {
+        Sample {
+            names: self.names.clone(),
+            table: Arc::clone(&self.table),
+            places: pick(&self.places, 1, events),
+            targets: self.targets.subset(events),
+            weights: pick(&self.weights, 1, events),
+        }
+    }
+
+    /// Splits the events at random into those to fit and the `fraction` of each class that is held
+    /// out. A tiny sample may have none held out.
+    pub fn hold_out(&self, fraction: f64, seed: u64) -> (Sample, Sample) {
+        self.fold(0.0..fraction, seed)
+    }
+
+    /// Lays each class in a random order along the interval from 0 to 1, and gives the events
+    /// outside `span` and those inside it. One seed's disjoint spans hold disjoint events.
+    pub fn fold(&self, span: std::ops::Range<f64>, seed: u64) -> (Sample, Sample) {
+        let mut members = vec![vec![]; self.classes().len().max(1)];
+        (0..self.len()).for_each(|event| members[self.class(event)].push(event as u32));
+        let mut random = random::stream(seed, u64::MAX);
+        let mut inside = vec![false; self.len()];
+        for mut events in members {
+            events.shuffle(&mut random);
+            for (rank, &event) in events.iter().enumerate() {
+                inside[event as usize] =
+                    span.contains(&((rank as f64 + 0.5) / events.len() as f64));
+            }
+        }
+        let (held, kept): (Vec<u32>, Vec<u32>) =
+            (0..self.len() as u32).partition(|&event| inside[event as usize]);
+        (self.subset(&kept), self.subset(&held))
+    }
+}
+
+fn scaled(weights: &[f64], events: usize) -> Result<Vec<f32>> {
+    let mean = weights.iter().map(|weight| weight.abs() / events as f64).sum::<f64>();
+    require(weights.len() == events && mean.is_finite(), || {
+        "every event needs a weight that is a finite number".into()
+    })?;
+    require(mean > 0.0, || "all the weights are zero, so there is nothing to learn from".into())?;
+    Ok(weights.iter().map(|weight| (weight / mean) as f32).collect())
+}
