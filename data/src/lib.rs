@@ -1,5 +1,21 @@
 //! Event tables and the statistics of a trigger.
+//!
+//! [`Columns`] holds the user's options and [`Wanted`] what the model needs. From the two, a
+//! [`Reader`] gives blocks of [`Events`].
 
+mod columns;
+mod error;
+mod events;
+mod formats;
+mod labels;
+mod matching;
 mod progress;
+mod reader;
+pub mod stats;
 
+pub use columns::{Columns, Features, Wanted};
+pub use error::{Error, Result};
+pub use events::Events;
+pub use labels::{Classes, Labels};
 pub use progress::{Cancelled, Progress, Silent};
+pub use reader::Reader;

@@ -1,0 +1,107 @@
+//! Labels, which are numbers or text, and the classes that they name.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// A label for each row. `true` and `false` are read as 1 and 0.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Labels {
+    /// Every label is a number.
+    Numbers(Vec<f64>),
+    /// Some label is not a number.
+    Text(Vec<Arc<str>>),
+}
+
+/// Labels as classes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Classes {
+    /// The distinct labels: numbers in rising order, text in alphabetical order.
+    pub names: Vec<String>,
+    /// Each row's index in `names`.
+    pub indices: Vec<u32>,
+}
+
+impl Labels {
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Text(texts) => texts.len(),
+        }
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// A row's label as [`Classes::names`] spells it: 1.0 is `1`.
+    pub fn text(&self, row: usize) -> String {
+        match self {
+            Self::Numbers(numbers) => number_text(numbers[row]),
+            Self::Text(texts) => texts[row].to_string(),
+        }
+    }
+
+    /// The distinct labels, and which of them each row has.
+    pub fn classes(&self) -> Classes {
+        match self {
+            Self::Numbers(numbers) => classify(
+                numbers.iter().map(|number| (number + 0.0).to_bits()),
+                |a, b| f64::from_bits(*a).total_cmp(&f64::from_bits(*b)),
+                |bits| number_text(f64::from_bits(bits)),
+            ),
+            Self::Text(texts) => {
+                classify(texts.iter().map(|text| &**text), Ord::cmp, str::to_string)
+            }
+        }
+    }
+
+    pub(crate) fn first_missing(&self) -> Option<usize> {
+        match self {
+            Self::Numbers(numbers) => numbers.iter().position(|number| !number.is_finite()),
+            Self::Text(texts) => texts.iter().position(|text| text.is_empty()),
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        match (&mut *self, other) {
+            (Self::Numbers(numbers), Self::Numbers(more)) => numbers.extend(more),
+            (_, other) => {
+                let mut texts = std::mem::replace(self, Self::Text(Vec::new())).into_text();
+                texts.extend(other.into_text());
+                *self = Self::Text(texts);
+            }
+        }
+    }
+
+    fn into_text(self) -> Vec<Arc<str>> {
+        match self {
+            Self::Numbers(numbers) => numbers.into_iter().map(|n| number_text(n).into()).collect(),
+            Self::Text(texts) => texts,
+        }
+    }
+}
+
+/// A number as a label. Adding zero turns -0 into 0; what is not finite is missing, so empty.
+pub(crate) fn number_text(number: f64) -> String {
+    if number.is_finite() { (number + 0.0).to_string() } else { String::new() }
+}
+
+fn classify<K: Copy + Eq + std::hash::Hash>(
+    keys: impl Iterator<Item = K> + Clone,
+    order: impl Fn(&K, &K) -> std::cmp::Ordering,
+    name: impl Fn(K) -> String,
+) -> Classes {
+    let mut index: HashMap<K, u32> = HashMap::new();
+    for key in keys.clone() {
+        index.entry(key).or_default();
+    }
+    let mut distinct: Vec<K> = index.keys().copied().collect();
+    distinct.sort_by(order);
+    index.extend(distinct.iter().copied().zip(0..));
+    Classes {
+        indices: keys.map(|key| index[&key]).collect(),
+        names: distinct.into_iter().map(name).collect(),
+    }
+}

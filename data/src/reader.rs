@@ -1,0 +1,106 @@
+//! Reads blocks of events from one file after another.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{ensure, invalid};
+use crate::formats::{self, Blocks};
+use crate::matching::Header;
+use crate::{Columns, Events, Features, Progress, Result, Wanted};
+
+/// Blocks of events from all the files in order, in constant memory.
+///
+/// No block is empty or spans two files. A file without rows is an error, and the first error is
+/// the last item.
+pub struct Reader<'a> {
+    options: Columns,
+    wanted: Wanted,
+    progress: &'a dyn Progress,
+    /// What the model calls the features.
+    names: Vec<String>,
+    /// What the first file calls them.
+    first_names: Vec<String>,
+    current: Option<OpenFile>,
+    later: std::vec::IntoIter<PathBuf>,
+}
+
+struct OpenFile {
+    path: PathBuf,
+    blocks: Box<dyn Blocks>,
+    has_rows: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn open(
+        options: &Columns,
+        wanted: &Wanted,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let mut later = options.data.clone().into_iter();
+        let first = later.next().ok_or_else(|| invalid!("no events: give a file with --data"))?;
+        let mut reader = Self {
+            options: options.clone(),
+            wanted: wanted.clone(),
+            progress,
+            names: Vec::new(),
+            first_names: Vec::new(),
+            current: None,
+            later,
+        };
+        reader.start(&first).map_err(|error| error.at(first.display()))?;
+        reader.names = match &wanted.features {
+            Features::Named(names) => names.clone(),
+            _ => reader.first_names.clone(),
+        };
+        Ok(reader)
+    }
+
+    /// The names of the features: the model's, or else the columns'.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn start(&mut self, path: &Path) -> Result<()> {
+        let table = formats::open(path)?;
+        let names = table.names();
+        let header = Header::new(&names);
+        let selection = if self.first_names.is_empty() {
+            let selection = header.select(&self.options, &self.wanted)?;
+            self.first_names = selection.features.iter().map(|&c| names[c].clone()).collect();
+            selection
+        } else {
+            header.select_like(&self.first_names, &self.options, &self.wanted)?
+        };
+        let blocks = table.read(selection)?;
+        self.current = Some(OpenFile { path: path.into(), blocks, has_rows: false });
+        Ok(())
+    }
+
+    fn next_block(&mut self) -> Result<Option<Events>> {
+        while let Some(file) = &mut self.current {
+            let path = file.path.display();
+            if let Some(block) = file.blocks.next().map_err(|error| error.at(&path))? {
+                file.has_rows = true;
+                self.progress.advance(0)?;
+                let mut events = block.into_events(&file.path, &self.names)?;
+                if let Some(marker) = self.options.missing {
+                    events.mark_missing(marker);
+                }
+                return Ok(Some(events));
+            }
+            ensure!(file.has_rows, "{path}: the file has no rows of events");
+            self.current = None;
+            if let Some(path) = self.later.next() {
+                self.start(&path).map_err(|error| error.at(path.display()))?;
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = Result<Events>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_block().inspect_err(|_| self.current = None).transpose()
+    }
+}
