@@ -8,6 +8,8 @@ mod forest;
 mod format;
 mod function;
 mod graph;
+#[cfg(feature = "import")]
+pub mod import;
 pub mod json;
 mod link;
 mod window;

@@ -1,0 +1,52 @@
+//! The limits on what is read. They are far above real use, and bound what a broken file can cost.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use super::errors::because;
+use crate::{MAX_WIDTH, Result};
+
+/// The most bytes in a model file, before or after decompression.
+pub const MAX_FILE_BYTES: u64 = 1 << 30;
+/// The deepest nesting of lists and objects.
+pub const MAX_NESTING: usize = 128;
+/// The most values, of leaves and of category sets, in all of a model's trees.
+pub const MAX_TREE_VALUES: usize = 1 << 25;
+
+pub(super) fn check_width(count: usize, what: &str) -> Result<()> {
+    if !(1..=MAX_WIDTH).contains(&count) {
+        invalid!("it has {count} {what}, and a model may have from 1 to {MAX_WIDTH}");
+    }
+    Ok(())
+}
+
+fn check_size(bytes: u64) -> Result<()> {
+    if bytes > MAX_FILE_BYTES {
+        unsupported!("it holds more than the limit of {} MiB for a model", MAX_FILE_BYTES >> 20);
+    }
+    Ok(())
+}
+
+pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let file = File::open(path).map_err(because("it cannot be opened"))?;
+    check_size(file.metadata().map_err(because("it cannot be read"))?.len())?;
+    read_all(file, "it cannot be read")
+}
+
+pub(super) fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {
+    let broken = "its gzip stream is cut off or damaged";
+    // Measuring first costs a second pass, but refuses an oversized stream in little memory.
+    let mut stream = MultiGzDecoder::new(bytes).take(MAX_FILE_BYTES + 1);
+    check_size(io::copy(&mut stream, &mut io::sink()).map_err(because(broken))?)?;
+    read_all(MultiGzDecoder::new(bytes), broken)
+}
+
+fn read_all(source: impl Read, failure: &str) -> Result<Vec<u8>> {
+    let mut bytes = vec![];
+    source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(because(failure))?;
+    check_size(bytes.len() as u64)?;
+    Ok(bytes)
+}

@@ -1,0 +1,77 @@
+//! Readers of other tools' model files. A framework's quirks end here: every reader gives a plain
+//! [`Model`] that predicts what the framework does, or refuses the file and says why.
+
+/// Returns an [`Error::Invalid`](crate::Error::Invalid) with a formatted message.
+macro_rules! invalid {
+    ($($message:tt)*) => { return Err($crate::Error::Invalid(format!($($message)*))) };
+}
+
+/// Returns an [`Error::Unsupported`](crate::Error::Unsupported) with a formatted message.
+macro_rules! unsupported {
+    ($($message:tt)*) => { return Err($crate::Error::Unsupported(format!($($message)*))) };
+}
+
+mod boundary;
+mod errors;
+mod lightgbm;
+pub mod limits;
+mod outputs;
+mod python_json;
+mod recognise;
+mod trees;
+mod xgboost;
+
+use std::path::Path;
+
+use self::recognise::Kind;
+use crate::{Input, Model, Result};
+
+/// A model, and what its user should know about how it was read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Imported {
+    /// The model, which has passed [`Model::check`].
+    pub model: Model,
+    /// Whole sentences, such as that an early-stopped model ends at its best iteration.
+    pub notes: Vec<String>,
+}
+
+/// Reads a model file of any known format, gzipped or not. Errors do not repeat the path.
+pub fn from_path(path: &Path) -> Result<Imported> {
+    from_bytes(&limits::read_file(path)?)
+}
+
+/// Reads a model that is whole in memory, with no files beside it.
+pub fn from_bytes(bytes: &[u8]) -> Result<Imported> {
+    let unzipped;
+    let bytes = if bytes.starts_with(recognise::GZIP) {
+        unzipped = limits::gunzip(bytes)?;
+        &unzipped
+    } else {
+        bytes
+    };
+    let mut notes = vec![];
+    let model = match recognise::kind(bytes)? {
+        Kind::Trigsmith => Model::from_json(bytes)?,
+        Kind::XgboostJson => xgboost::read_json(bytes, &mut notes)?,
+        Kind::XgboostBinary => xgboost::read_ubjson(bytes, &mut notes)?,
+        Kind::Lightgbm => lightgbm::read(bytes, &mut notes)?,
+    };
+    model.check()?;
+    Ok(Imported { model, notes })
+}
+
+/// `count` inputs, which take the `names` unless there are none.
+fn inputs(count: usize, names: Vec<String>) -> Result<Vec<Input>> {
+    limits::check_width(count, "inputs")?;
+    if ![0, count].contains(&names.len()) {
+        invalid!("it has {} feature names for {count} features", names.len());
+    }
+    let mut names = names.into_iter();
+    Ok((0..count).map(|_| Input { name: names.next(), categorical: false }).collect())
+}
+
+/// The names, or none if a framework made them up by numbering `prefix`.
+fn unless_numbered(names: Vec<String>, prefix: &str) -> Vec<String> {
+    let numbered = names.iter().enumerate().all(|(i, name)| *name == format!("{prefix}{i}"));
+    if numbered { vec![] } else { names }
+}
