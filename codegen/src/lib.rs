@@ -2,5 +2,6 @@
 
 mod error;
 pub mod fixed;
+pub mod netlist;
 
 pub use error::{Error, Result};

@@ -1,0 +1,3 @@
+//! The fixed model as combinational hardware.
+
+pub mod shift_add;
