@@ -1,5 +1,6 @@
 //! Turns a float model into fixed point, and that into Rust, C++ and RTL.
 
+pub mod emit;
 mod error;
 pub mod fixed;
 pub mod netlist;

@@ -12,6 +12,7 @@ mod graph;
 pub mod import;
 pub mod json;
 mod link;
+mod score_error;
 mod window;
 
 pub use check::{MAX_TREE_DEPTH, MAX_WIDTH};
@@ -21,4 +22,5 @@ pub use format::{Format, Rounding};
 pub use function::Function;
 pub use graph::{Input, Lookup, Model, Op, Pooling, Task, Value, repeating};
 pub use link::Link;
+pub use score_error::{ErrorTally, Estimate, ScoreError};
 pub use window::Window;

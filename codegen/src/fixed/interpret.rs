@@ -8,11 +8,15 @@ impl Program {
         self.trace(inputs).swap_remove(self.output().0)
     }
 
+    /// One event's input codes, each brought within its format.
+    pub fn admit(&self, inputs: &[i64]) -> Vec<i64> {
+        assert_eq!(inputs.len(), self.inputs.len(), "an event has one code per input");
+        self.inputs.iter().zip(inputs).map(|(port, &code)| port.format.admit(code)).collect()
+    }
+
     /// Every operation's result for one event's input codes.
     pub fn trace(&self, inputs: &[i64]) -> Vec<Vec<i64>> {
-        assert_eq!(inputs.len(), self.inputs.len(), "an event has one code per input");
-        let admitted = self.inputs.iter().zip(inputs).map(|(port, &code)| port.format.admit(code));
-        let mut values = vec![admitted.collect()];
+        let mut values = vec![self.admit(inputs)];
         for op in &self.ops[1..] {
             values.push(op.evaluate(&values));
         }

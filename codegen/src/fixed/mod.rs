@@ -3,9 +3,12 @@
 //! [`Program::interpret`] defines the answer, and every back end gives the same bits. A
 //! [`Program`] can only be made through the checker, which proves a [`Range`] for every element.
 
+mod builder;
 mod check;
+mod edges;
 mod interpret;
 mod ops;
+pub mod random;
 mod range;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +17,7 @@ pub use trigsmith_model::{
     Child, Forest, Format, Growth, Pooling, Rounding, Split, Test, Tree, Value, Window, repeating,
 };
 
+pub use self::builder::Builder;
 pub use self::ops::{Op, Replacement, Rescale, Table};
 pub use self::range::Range;
 use crate::{Error, Result};

@@ -107,15 +107,15 @@ impl Table {
     }
 }
 
-impl Op {
-    /// The values that the operation reads.
-    pub fn operands(&self) -> Vec<Value> {
-        match self {
+/// The operands of an operation, as shared or as mutable references.
+macro_rules! operands {
+    ($op:expr, $iter:ident) => {
+        match $op {
             Op::Inputs => vec![],
-            Op::Concat { inputs } => inputs.clone(),
+            Op::Concat { inputs } => inputs.$iter().collect(),
             Op::Add { left, right }
             | Op::Multiply { left, right }
-            | Op::Compare { left, right } => vec![*left, *right],
+            | Op::Compare { left, right } => vec![left, right],
             Op::Gather { input, .. }
             | Op::Replace { input, .. }
             | Op::Forest { input, .. }
@@ -124,7 +124,19 @@ impl Op {
             | Op::Pool { input, .. }
             | Op::Requantise { input, .. }
             | Op::Table { input, .. }
-            | Op::Argmax { input } => vec![*input],
+            | Op::Argmax { input } => vec![input],
         }
+    };
+}
+
+impl Op {
+    /// The values that the operation reads.
+    pub fn operands(&self) -> Vec<Value> {
+        let operands: Vec<&Value> = operands!(self, iter);
+        operands.into_iter().copied().collect()
+    }
+
+    pub(super) fn operands_mut(&mut self) -> Vec<&mut Value> {
+        operands!(self, iter_mut)
     }
 }
