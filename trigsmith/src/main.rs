@@ -1,2 +1,7 @@
-//! The command line.
-fn main() {}
+//! The `trigsmith` program.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    ExitCode::from(trigsmith::cli::run(std::env::args_os()))
+}

@@ -1,0 +1,3 @@
+//! End-to-end tests, one module per topic.
+
+mod usage;

@@ -1,0 +1,62 @@
+//! Results go to standard output; progress and messages go to standard error.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{Cancelled, Error, Progress, Result};
+
+pub(super) struct Terminal {
+    bar: ProgressBar,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        Terminal { bar: ProgressBar::no_length().with_style(style("")) }
+    }
+
+    /// Prints a result, and a line break after it.
+    pub fn print(&self, text: impl Display) -> Result<()> {
+        self.clear();
+        self.write(format!("{}\n", text.to_string().trim_end()).as_bytes())
+    }
+
+    /// Prints part of a long result, and leaves the progress bar running.
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.bar.suspend(|| io::stdout().write_all(bytes)).map_err(|error| match error.kind() {
+            ErrorKind::BrokenPipe => Cancelled.into(),
+            _ => Error::invalid(format!("standard output: {error}")),
+        })
+    }
+
+    /// Takes the progress bar off the screen, until the next stage starts.
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the templates are fixed")
+}
+
+impl Progress for Terminal {
+    fn start(&self, stage: &str, total: Option<u64>) {
+        self.bar.set_style(style(match total {
+            Some(_) => "{msg} {bar:30} {percent}%, {eta} left",
+            None => "{msg} {spinner} {elapsed}",
+        }));
+        self.bar.set_length(total.unwrap_or(0));
+        self.bar.set_message(stage.to_owned());
+        self.bar.reset();
+    }
+
+    fn advance(&self, steps: u64) -> std::result::Result<(), Cancelled> {
+        self.bar.inc(steps);
+        Ok(())
+    }
+
+    fn note(&self, message: &str) {
+        self.bar.suspend(|| eprintln!("note: {message}"));
+    }
+}
