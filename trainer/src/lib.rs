@@ -6,6 +6,7 @@
 mod error;
 mod random;
 mod sample;
+pub mod shrink;
 
 pub use error::{Error, Result};
 pub use sample::{Sample, Targets};
