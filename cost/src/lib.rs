@@ -1,1 +1,3 @@
 //! What logic costs in LUTs, delay and instructions.
+
+pub mod mcu;
