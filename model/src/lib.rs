@@ -12,6 +12,7 @@ mod graph;
 pub mod import;
 pub mod json;
 mod link;
+pub mod product;
 mod score_error;
 mod window;
 

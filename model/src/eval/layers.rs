@@ -1,57 +1,71 @@
 //! Evaluation of dense, convolution and pooling layers for a block of events.
 
+use crate::product::{LANES, Strided, accumulate};
 use crate::{Pooling, Window};
+
+/// How many rows go through one product, side by side in vector lanes.
+const ROWS_AT_A_TIME: usize = 4 * LANES;
 
 pub(super) fn dense(weights: &[f32], bias: &[f64], rows: &[f64]) -> Vec<f64> {
     let width = weights.len() / bias.len();
-    rows.chunks_exact(width)
-        .flat_map(|row| weights.chunks_exact(width).zip(bias).map(|(w, bias)| bias + dot(w, row)))
-        .collect()
+    let mut result = Vec::with_capacity(rows.len() / width * bias.len());
+    let (mut inputs, mut sums) = (vec![], vec![]);
+    for rows in rows.chunks(ROWS_AT_A_TIME * width) {
+        let count = rows.len() / width;
+        let lanes = count.next_multiple_of(LANES);
+        inputs.resize(width * lanes, 0.0);
+        for (lane, row) in rows.chunks_exact(width).enumerate() {
+            inputs.chunks_exact_mut(lanes).zip(row).for_each(|(input, &x)| input[lane] = x);
+        }
+        sums.clear();
+        sums.extend(bias.iter().flat_map(|&bias| std::iter::repeat_n(bias, lanes)));
+        accumulate(&mut sums, Strided { values: weights, steps: [width, 1] }, &inputs, lanes);
+        for lane in 0..count {
+            result.extend(sums.chunks_exact(lanes).map(|sum| sum[lane]));
+        }
+    }
+    result
 }
 
 pub(super) fn convolve(window: &Window, weights: &[f32], bias: &[f64], rows: &[f64]) -> Vec<f64> {
-    let channels = window.channels;
-    let mut patches = vec![0.0; window.positions() * window.filter_len()];
-    let mut result = vec![];
-    for image in rows.chunks_exact(window.image[0] * window.image[1] * channels) {
-        for (position, patch) in patches.chunks_exact_mut(window.filter_len()).enumerate() {
-            for (tap, pixel) in window.taps(position) {
+    let (channels, filter_len) = (window.channels, window.filter_len());
+    let images = rows.chunks_exact(window.image[0] * window.image[1] * channels);
+    let mut places = images.flat_map(|image| (0..window.positions()).map(move |at| (image, at)));
+    let (mut patches, mut result) = (vec![], vec![]);
+    loop {
+        patches.clear();
+        for (image, position) in places.by_ref().take(ROWS_AT_A_TIME) {
+            let first = patches.len();
+            patches.resize(first + filter_len, 0.0);
+            window.taps(position).for_each(|(tap, pixel)| {
                 let values = &image[pixel * channels..][..channels];
-                patch[tap * channels..][..channels].copy_from_slice(values);
-            }
+                patches[first + tap * channels..][..channels].copy_from_slice(values);
+            });
+        }
+        if patches.is_empty() {
+            return result;
         }
         result.extend(dense(weights, bias, &patches));
     }
-    result
 }
 
 pub(super) fn pool(window: &Window, kind: Pooling, rows: &[f64]) -> Vec<f64> {
     let channels = window.channels;
+    let (start, reduce): (f64, fn(f64, f64) -> f64) = match kind {
+        Pooling::Max => (f64::MIN, f64::max),
+        Pooling::Sum => (0.0, |sum, x| sum + x),
+    };
     let mut result = vec![];
     for image in rows.chunks_exact(window.image[0] * window.image[1] * channels) {
         for position in 0..window.positions() {
-            result.extend((0..channels).map(|channel| {
-                let values = window.taps(position).map(|(_, at)| image[at * channels + channel]);
-                match kind {
-                    Pooling::Max => values.fold(f64::MIN, f64::max),
-                    Pooling::Sum => values.sum(),
+            let first = result.len();
+            result.resize(first + channels, start);
+            window.taps(position).for_each(|(_, pixel)| {
+                for (reduced, &x) in result[first..].iter_mut().zip(&image[pixel * channels..]) {
+                    *reduced = reduce(*reduced, x);
                 }
-            }));
+            });
         }
     }
     result
-}
-
-/// Sums in a fixed order that vectorises, so the result is the same on every processor.
-fn dot(weights: &[f32], values: &[f64]) -> f64 {
-    let (weight_chunks, weights_left) = weights.as_chunks::<8>();
-    let (value_chunks, values_left) = values.as_chunks::<8>();
-    let mut lanes = [0.0; 8];
-    for (weights, values) in weight_chunks.iter().zip(value_chunks) {
-        for lane in 0..8 {
-            lanes[lane] += f64::from(weights[lane]) * values[lane];
-        }
-    }
-    let rest = weights_left.iter().zip(values_left).map(|(&w, x)| f64::from(w) * x);
-    lanes.into_iter().chain(rest).sum()
 }
