@@ -155,7 +155,8 @@ mod tests {
             accumulate(&mut sums, Strided { values: &left, steps: [1, rows] }, &right, columns);
             for (at, sum) in sums.into_iter().enumerate() {
                 let (row, column) = (at / columns, at % columns);
-                let add = |sum, k| left[k * rows + row].mul_add(right[k * columns + column], sum);
+                let add =
+                    |sum, k: usize| left[k * rows + row].mul_add(right[k * columns + column], sum);
                 assert_eq!(sum, (0..terms).fold(0.5, add));
             }
         }

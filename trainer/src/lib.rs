@@ -4,6 +4,7 @@
 //! `fit(&Sample, &Options, &dyn Progress) -> Result<Model>`.
 
 mod error;
+pub mod network;
 mod random;
 mod sample;
 pub mod shrink;

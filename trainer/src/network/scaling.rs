@@ -1,0 +1,89 @@
+//! The learned scaling of features and targets, which the model stores so that users give raw values.
+
+use trigsmith_model::{Model, Op};
+
+use crate::Sample;
+
+/// The mean and spread of each channel. Values take the channels in turn, so an image's pixels
+/// share them and a convolution sees the same units everywhere.
+pub(crate) struct Scaling {
+    pub means: Vec<f64>,
+    pub spreads: Vec<f64>,
+    has_missing: bool,
+}
+
+impl Scaling {
+    /// Leaves values as they are.
+    pub fn none() -> Self {
+        Scaling { means: vec![0.0], spreads: vec![1.0], has_missing: false }
+    }
+
+    pub fn of_features(sample: &Sample, channels: usize) -> Self {
+        Scaling::of(channels, sample.weights(), |event| sample.row(event).iter().copied())
+    }
+
+    pub fn of_targets(sample: &Sample, channels: usize) -> Self {
+        let targets = |event| (0..sample.outputs()).map(move |output| sample.target(event, output));
+        Scaling::of(channels, sample.weights(), targets)
+    }
+
+    fn of<R: Iterator<Item = f32>>(
+        channels: usize,
+        weights: &[f32],
+        row: impl Fn(usize) -> R,
+    ) -> Self {
+        let mut has_missing = false;
+        // An event without weight has no say, whatever its values.
+        let mut mean_of = |term: &dyn Fn(usize, f64) -> f64| -> Vec<f64> {
+            let mut sums = vec![(0.0, 0.0); channels];
+            for (event, weight) in weights.iter().map(|weight| f64::from(weight.abs())).enumerate()
+            {
+                for (x, channel) in row(event).zip((0..channels).cycle()) {
+                    has_missing |= x.is_nan();
+                    if !x.is_nan() {
+                        sums[channel].0 += weight * term(channel, f64::from(x));
+                        sums[channel].1 += weight;
+                    }
+                }
+            }
+            sums.iter().map(|&(sum, total)| if total > 0.0 { sum / total } else { 0.0 }).collect()
+        };
+        let means = mean_of(&|_, x| x);
+        let variances = mean_of(&|channel, x| (x - means[channel]) * (x - means[channel]));
+        let spread = |(variance, mean): (&f64, &f64)| {
+            let is_constant = variance.sqrt() <= 1e-9 * mean.abs();
+            if is_constant { 0.0 } else { variance.sqrt() }
+        };
+        Scaling { spreads: variances.iter().zip(&means).map(spread).collect(), means, has_missing }
+    }
+
+    /// Centres and scales one event's values. One that is missing, or never varies, becomes 0.
+    pub fn standardise<'a>(
+        &'a self,
+        values: impl Iterator<Item = f32> + 'a,
+    ) -> impl Iterator<Item = f32> + 'a {
+        values.zip(self.means.iter().zip(&self.spreads).cycle()).map(|(x, (mean, &spread))| {
+            if x.is_nan() || spread == 0.0 { 0.0 } else { ((f64::from(x) - mean) / spread) as f32 }
+        })
+    }
+
+    /// Appends [`Scaling::standardise`] to a model.
+    pub fn export(&self, model: &mut Model) {
+        if self.has_missing {
+            model.accepts_missing = true;
+            model.push(Op::Fill { input: model.output(), values: self.means.clone() });
+        }
+        let inverse = |&spread: &f64| if spread == 0.0 { 0.0 } else { 1.0 / spread };
+        let scale: Vec<f64> = self.spreads.iter().map(inverse).collect();
+        let shift = self.means.iter().zip(&scale).map(|(mean, scale)| -mean * scale).collect();
+        model.push(Op::Affine { input: model.output(), scale, shift });
+    }
+
+    /// Appends the way back from standardised values to a model.
+    pub fn export_inverse(&self, model: &mut Model) {
+        if self.means != [0.0] || self.spreads != [1.0] {
+            let (scale, shift) = (self.spreads.clone(), self.means.clone());
+            model.push(Op::Affine { input: model.output(), scale, shift });
+        }
+    }
+}
