@@ -46,6 +46,9 @@ impl Model {
             }
         }
         require([0, self.inputs.len()].contains(&names.len()), "only some inputs have names")?;
+        let directions = [0, self.inputs.len()].contains(&self.monotonic.len())
+            && self.monotonic.iter().all(|direction| (-1..=1).contains(direction));
+        require(directions, "`monotonic` must give -1, 0 or 1 for each input")?;
         match self.link {
             Link::Each { function, scale } => require(
                 function.is_sound() && scale.is_finite() && scale > 0.0,

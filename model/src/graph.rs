@@ -23,6 +23,10 @@ pub struct Model {
     /// The number that stood for a missing value in the training data, such as -999.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub missing_marker: Option<f64>,
+    /// For each input, 1 if training made the scores only rise with it, -1 if only fall, or 0.
+    /// Every tree keeps to that on its own, so rounding its leaves does too. May be empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub monotonic: Vec<i8>,
     /// What turns raw scores into the source framework's predictions.
     pub link: Link,
     /// The operations. The first is [`Op::Inputs`], and each uses only those before it.
@@ -180,6 +184,7 @@ impl Model {
             inputs,
             accepts_missing: false,
             missing_marker: None,
+            monotonic: vec![],
             link: Link::Identity,
             ops: vec![Op::Inputs],
         }

@@ -3,11 +3,21 @@
 //! Each method is a module with its `Options` and a function
 //! `fit(&Sample, &Options, &dyn Progress) -> Result<Model>`.
 
+pub mod adaboost;
+pub mod bdt;
 mod error;
 pub mod network;
+pub mod forest;
+mod grow;
+pub mod quality;
 mod random;
 mod sample;
 pub mod shrink;
 
 pub use error::{Error, Result};
 pub use sample::{Sample, Targets};
+
+/// Where the first of the highest scores is.
+fn highest(scores: &[f64]) -> usize {
+    (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
+}

@@ -1,5 +1,6 @@
 //! The events that a method learns from.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
@@ -8,6 +9,9 @@ use trigsmith_model::{Input, Link, Model, Task};
 
 use crate::error::require;
 use crate::{Error, Result, random};
+
+/// The largest target. Weighted sums of larger ones could overflow an `f32`.
+const MAX_TARGET: f32 = 1e24;
 
 /// Events with their targets and weights. Subsets share the features, so they cost little memory.
 #[derive(Clone, Debug)]
@@ -60,10 +64,10 @@ impl Targets {
             }
             Targets::Probabilities { values, .. } | Targets::Quantities { values, .. } => {
                 let whole = !values.is_empty() && values.len() == events * self.outputs();
-                whole && values.iter().all(|value| value.is_finite())
+                whole && values.iter().all(|value| value.abs() <= MAX_TARGET)
             }
         };
-        require(sound, || "every event needs a target that is a class or a finite number".into())
+        require(sound, || format!("every event needs a class, or a target within ±{MAX_TARGET:e}"))
     }
 
     fn subset(&self, events: &[u32]) -> Targets {
@@ -181,6 +185,57 @@ impl Sample {
         }
     }
 
+    /// One output's targets for a run of events.
+    pub fn targets_of(&self, events: Range<usize>, output: usize) -> Vec<f32> {
+        match &self.targets {
+            // Labels are by far the most common, and this loop vectorises.
+            Targets::Labels { classes, labels } => {
+                let class = (output + usize::from(classes.len() == 2)) as u32;
+                labels[events].iter().map(|&label| f32::from(label == class)).collect()
+            }
+            _ => events.map(|event| self.target(event, output)).collect(),
+        }
+    }
+
+    /// How much of an event belongs to a class: 0 or 1 for a label, or a teacher's probability.
+    pub fn membership(&self, event: usize, class: usize) -> f32 {
+        match (self.task(), class) {
+            (Task::Binary, 0) => 1.0 - self.target(event, 0),
+            (Task::Binary, _) => self.target(event, 0),
+            _ => self.target(event, class),
+        }
+    }
+
+    /// The weighted mean of each output's targets.
+    pub fn mean_targets(&self) -> Vec<f64> {
+        let total: f64 = self.weights.iter().map(|&weight| f64::from(weight)).sum();
+        let mean = |output| {
+            let weighted = self.weights.iter().enumerate();
+            let sum = weighted.map(|(e, &w)| f64::from(w) * f64::from(self.target(e, output)));
+            if total > 0.0 { sum.sum::<f64>() / total } else { 0.0 }
+        };
+        (0..self.outputs()).map(mean).collect()
+    }
+
+    /// The lowest and highest that a target is, or for a class can be.
+    pub fn target_range(&self) -> [f64; 2] {
+        let Targets::Quantities { values, .. } = &self.targets else { return [0.0, 1.0] };
+        let widen = |[low, high]: [f32; 2], &x: &f32| [low.min(x), high.max(x)];
+        values.iter().fold([f32::MAX, f32::MIN], widen).map(f64::from)
+    }
+
+    /// Refuses a regression, for a method that only classifies.
+    pub fn require_classes(&self, method: &str) -> Result<()> {
+        require(self.task() != Task::Regression, || {
+            format!("{method} only classifies; for a regression try bdt, forest or mlp")
+        })
+    }
+
+    /// The same events with other targets.
+    pub fn with_targets(&self, targets: Targets) -> Result<Sample> {
+        targets.check(self.len()).map(|()| Sample { targets, ..self.clone() })
+    }
+
     /// An event's label, or the class that its teacher favours. It is 0 in a regression.
     pub fn class(&self, event: usize) -> usize {
         let target = |output: &usize| self.target(event, *output);
@@ -233,12 +288,13 @@ impl Sample {
     /// Splits the events at random into those to fit and the `fraction` of each class that is held
     /// out. A tiny sample may have none held out.
     pub fn hold_out(&self, fraction: f64, seed: u64) -> (Sample, Sample) {
-        self.fold(0.0..fraction, seed)
+        let (kept, held) = self.fold(0.0..fraction, seed);
+        (self.subset(&kept), self.subset(&held))
     }
 
     /// Lays each class in a random order along the interval from 0 to 1, and gives the events
     /// outside `span` and those inside it. One seed's disjoint spans hold disjoint events.
-    pub fn fold(&self, span: std::ops::Range<f64>, seed: u64) -> (Sample, Sample) {
+    pub fn fold(&self, span: Range<f64>, seed: u64) -> (Vec<u32>, Vec<u32>) {
         let mut members = vec![vec![]; self.classes().len().max(1)];
         (0..self.len()).for_each(|event| members[self.class(event)].push(event as u32));
         let mut random = random::stream(seed, u64::MAX);
@@ -250,9 +306,7 @@ impl Sample {
                     span.contains(&((rank as f64 + 0.5) / events.len() as f64));
             }
         }
-        let (held, kept): (Vec<u32>, Vec<u32>) =
-            (0..self.len() as u32).partition(|&event| inside[event as usize]);
-        (self.subset(&kept), self.subset(&held))
+        (0..self.len() as u32).partition(|&event| !inside[event as usize])
     }
 }
 
