@@ -64,7 +64,8 @@ impl Labels {
         }
     }
 
-    pub(crate) fn append(&mut self, other: Self) {
+    /// Adds more rows' labels.
+    pub fn append(&mut self, other: Self) {
         match (&mut *self, other) {
             (Self::Numbers(numbers), Self::Numbers(more)) => numbers.extend(more),
             (_, other) => {

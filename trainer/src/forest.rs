@@ -32,7 +32,14 @@ pub struct Options {
 impl Options {
     /// A random forest.
     pub fn forest() -> Self {
-        Options { trees: 100, depth: 6, min_leaf: 1, bootstrap: true, feature_fraction: None, seed: 0 }
+        Options {
+            trees: 100,
+            depth: 6,
+            min_leaf: 1,
+            bootstrap: true,
+            feature_fraction: None,
+            seed: 0,
+        }
     }
 
     /// Bagged trees.
@@ -69,7 +76,8 @@ pub fn fit_out_of_bag(
     let (mut sums, mut counts) = (vec![0.0; sample.len() * outputs], vec![0u32; sample.len()]);
     let model = grow_all(sample, options, progress, |tree, planter| {
         let events = planter.draws.iter().zip(planter.grower.leaves());
-        for ((sums, count), (&draws, &leaf)) in sums.chunks_mut(outputs).zip(&mut counts).zip(events)
+        for ((sums, count), (&draws, &leaf)) in
+            sums.chunks_mut(outputs).zip(&mut counts).zip(events)
         {
             let out = u32::from(draws == 0);
             *count += out;
@@ -126,8 +134,9 @@ fn grow_all(
     rayon::scope(|_| -> Result<()> {
         while trees.len() < options.trees {
             let batch = planters.par_iter_mut().zip(trees.len()..options.trees);
-            let grown: Vec<_> =
-                batch.map(|(planter, n)| planter.plant(sample, options, &rules, &base, n)).collect();
+            let grown: Vec<_> = batch
+                .map(|(planter, n)| planter.plant(sample, options, &rules, &base, n))
+                .collect();
             progress.advance(grown.len() as u64)?;
             for (tree, planter) in grown.into_iter().zip(&planters) {
                 watch(&tree, planter);
@@ -167,7 +176,8 @@ impl Planter<'_> {
         }
         for (event, (&draws, weight)) in self.draws.iter().zip(sample.weights()).enumerate() {
             let weight = f32::from(draws) * weight;
-            let target = |output| (f64::from(sample.target(event, output)) - centres[output]) as f32;
+            let target =
+                |output| (f64::from(sample.target(event, output)) - centres[output]) as f32;
             self.pulls.set(event, weight, |output| weight * target(output));
         }
         let fitted = |event: usize| (self.draws[event] > 0) & (sample.weights()[event] != 0.0);

@@ -231,6 +231,11 @@ impl Sample {
         })
     }
 
+    /// The same events with other weights.
+    pub fn with_weights(&self, weights: &[f64]) -> Result<Sample> {
+        Ok(Sample { weights: scaled(weights, self.len())?, ..self.clone() })
+    }
+
     /// The same events with other targets.
     pub fn with_targets(&self, targets: Targets) -> Result<Sample> {
         targets.check(self.len()).map(|()| Sample { targets, ..self.clone() })

@@ -6,6 +6,7 @@
 pub mod cli;
 mod error;
 pub mod files;
+pub mod train;
 
 pub use error::{Error, Result};
 pub use trigsmith_data::{Cancelled, Columns, Events, Progress, Silent};

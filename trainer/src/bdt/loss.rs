@@ -93,7 +93,10 @@ impl<'a> Scores<'a> {
         let values: Vec<f32> = tree.leaves.iter().map(|&value| value as f32).collect();
         let chunks = self.scores[tree.output].par_chunks_mut(CHUNK).zip(leaves.par_chunks(CHUNK));
         chunks.for_each(|(scores, leaves)| {
-            scores.iter_mut().zip(leaves).for_each(|(score, &leaf)| *score += values[leaf as usize]);
+            scores
+                .iter_mut()
+                .zip(leaves)
+                .for_each(|(score, &leaf)| *score += values[leaf as usize]);
         });
     }
 

@@ -99,7 +99,8 @@ fn boost(
     progress: &dyn Progress,
 ) -> Result<Forest<f64>> {
     progress.start("Boosting", Some(options.trees as u64));
-    let mut watch = options.early_stopping.map(|n| Watch::new(sample, n, options.seed)).transpose()?;
+    let mut watch =
+        options.early_stopping.map(|n| Watch::new(sample, n, options.seed)).transpose()?;
     let mut usable: Vec<bool> = sample.weights().iter().map(|&weight| weight != 0.0).collect();
     watch.iter().flat_map(|watch| &watch.events).for_each(|&event| usable[event as usize] = false);
 

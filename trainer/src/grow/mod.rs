@@ -105,7 +105,8 @@ impl<'a> Grower<'a> {
         random: &mut ChaCha8Rng,
     ) -> Tree<f64> {
         let places = self.shards.par_iter_mut().map(|shard| shard.reset(&fitted)).collect();
-        let (tree, ends) = Growing::new(self.bins, &mut self.shards, pulls, rules, random).run(places);
+        let (tree, ends) =
+            Growing::new(self.bins, &mut self.shards, pulls, rules, random).run(places);
         let parts = self.shards.par_iter().zip(self.leaves.par_chunks_mut(self.shard_len));
         parts.enumerate().for_each(|(index, (shard, leaves))| {
             for end in &ends {

@@ -155,7 +155,9 @@ impl<'a> Search<'a> {
         let (judge, total) = (self.judge, &self.total[..left.len()]);
         let direction = judge.rules.direction(cut.feature);
         let take = |left: &mut [Pair], bin| {
-            left.iter_mut().enumerate().for_each(|(plane, sum)| *sum = plus(*sum, sums(plane, bin)));
+            left.iter_mut()
+                .enumerate()
+                .for_each(|(plane, sum)| *sum = plus(*sum, sums(plane, bin)));
         };
         let mut consider = |left: &[Pair], bin: usize| {
             if let Some(score) = judge.score(left, total, direction).filter(|&s| s > self.score) {

@@ -19,7 +19,8 @@ pub fn thresholds(mut values: Vec<f32>) -> Vec<f32> {
     let per_bin = values.len() as f64 / (MAX_THRESHOLDS + 1) as f64;
     let mut found: Vec<f32> = vec![];
     for bin in 1..=MAX_THRESHOLDS {
-        let [low, high] = [-LEEWAY, LEEWAY].map(|by| values[((bin as f64 + by) * per_bin) as usize]);
+        let [low, high] =
+            [-LEEWAY, LEEWAY].map(|by| values[((bin as f64 + by) * per_bin) as usize]);
         if low < high {
             found.push(shortest_between(low.into(), high.into()).unwrap_or(low));
         } else {

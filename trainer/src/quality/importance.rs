@@ -25,10 +25,12 @@ pub struct Importance {
 pub fn of(model: &Model, sample: &Sample, effort: usize, seed: u64) -> Vec<Importance> {
     let width = sample.width();
     let most = (effort / width).clamp(EVENTS[0], EVENTS[1]);
-    let sample = sample.subset(&random::spread(sample.len(), most).map(|e| e as u32).collect::<Vec<_>>());
+    let sample =
+        sample.subset(&random::spread(sample.len(), most).map(|e| e as u32).collect::<Vec<_>>());
     let sign = if Metric::of(&sample) == Metric::Rms { -1.0 } else { 1.0 };
     let merit = |rows: &[f64]| {
-        let scored = Scored { sample: sample.clone(), scores: model.scores(rows), link: model.link };
+        let scored =
+            Scored { sample: sample.clone(), scores: model.scores(rows), link: model.link };
         scored.figure().map(|figure| sign * figure)
     };
     let mut rows: Vec<f64> = sample.rows().flatten().map(|&x| x.into()).collect();

@@ -64,7 +64,8 @@ impl Scored {
             }
             Metric::Rms => {
                 let residuals = self.residuals();
-                let weights: Vec<f64> = (0..residuals.len()).map(|i| weights[i / outputs]).collect();
+                let weights: Vec<f64> =
+                    (0..residuals.len()).map(|i| weights[i / outputs]).collect();
                 stats::rms(&residuals, &vec![0.0; residuals.len()], Some(&weights))
             }
         }

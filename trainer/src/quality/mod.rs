@@ -8,10 +8,10 @@ use serde::Serialize;
 use trigsmith_model::Model;
 
 pub use self::importance::Importance;
-pub use self::measure::{Metric, Overfitting};
 use self::measure::Scored;
+pub use self::measure::{Metric, Overfitting};
 use crate::error::require;
-use crate::{Result, Sample};
+use crate::{Error, Result, Sample, random};
 
 /// Which events are kept from the fit, to judge it by.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -21,8 +21,6 @@ pub enum Unseen {
     HeldOut(f64),
     /// Each of this many parts in turn.
     Folds(usize),
-    /// For each tree, those that its bootstrap sample left out.
-    OutOfBag,
 }
 
 /// What the checks at the end of training found.
@@ -38,6 +36,8 @@ pub struct Quality {
     pub held_out: f64,
     /// Each fold's figure on unseen events, if there were folds.
     pub folds: Vec<f64>,
+    /// For bagged trees, the figure when each event is scored by the trees that did not draw it.
+    pub out_of_bag: Option<f64>,
     /// Whether the scores of fitted and unseen events are distributed alike.
     pub overfitting: Vec<Overfitting>,
     /// The features, the most important first.
@@ -67,7 +67,8 @@ impl Exam<'_> {
         fit: impl Fn(&[u32]) -> Result<Model>,
     ) -> Result<Quality> {
         let edge = |fold: usize| fold as f64 / folds as f64;
-        let trial = |fold| self.trial(edge(fold)..edge(fold + 1), Unseen::Folds(folds), fold == 0, &fit);
+        let trial =
+            |fold| self.trial(edge(fold)..edge(fold + 1), Unseen::Folds(folds), fold == 0, &fit);
         let mut trials = (0..folds).map(trial).collect::<Result<Vec<_>>>()?;
         let mean = |of: fn(&Quality) -> f64| trials.iter().map(of).sum::<f64>() / folds as f64;
         let (training, held_out) = (mean(|trial| trial.training), mean(|trial| trial.held_out));
@@ -75,18 +76,14 @@ impl Exam<'_> {
         Ok(Quality { training, held_out, folds, ..trials.swap_remove(0) })
     }
 
-    /// Judges bagged trees by their out-of-bag `scores`, which are NaN where there are none.
-    pub fn out_of_bag(&self, model: &Model, scores: &[f64]) -> Result<Quality> {
+    /// The figure of a model's out-of-bag `scores`, which are NaN for an event that has none.
+    pub fn out_of_bag(&self, model: &Model, scores: &[f64]) -> Option<f64> {
         let outputs = model.outputs();
         let of = |event: u32| &scores[event as usize * outputs..][..outputs];
-        let mut events: Vec<u32> = (0..self.truth.len() as u32).collect();
-        let fitted = self.score(model, &events);
-        events.retain(|&event| !of(event)[0].is_nan());
-        let events = thin(&events, self.effort);
+        let events: Vec<u32> =
+            (0..self.truth.len() as u32).filter(|&e| !of(e)[0].is_nan()).collect();
         let scores = events.iter().flat_map(|&event| of(event)).copied().collect();
-        let unseen = Scored { sample: self.truth.subset(&events), scores, link: model.link };
-        let importances = importance::of(model, &fitted.sample, self.effort, self.seed);
-        judge(&fitted, &unseen, Unseen::OutOfBag, importances)
+        Scored { sample: self.truth.subset(&events), scores, link: model.link }.figure()
     }
 
     fn trial(
@@ -100,42 +97,31 @@ impl Exam<'_> {
         require(!kept.is_empty() && !held.is_empty(), too_few)?;
         let model = fit(&kept)?;
         let (fitted, unseen) = (self.score(&model, &kept), self.score(&model, &held));
-        let importances = with_importances
-            .then(|| importance::of(&model, &unseen.sample, self.effort, self.seed))
-            .unwrap_or_default();
-        judge(&fitted, &unseen, kind, importances)
+        let importances = match with_importances {
+            true => importance::of(&model, &unseen.sample, self.effort, self.seed),
+            false => vec![],
+        };
+        let figures = fitted.figure().zip(unseen.figure());
+        let (training, held_out) = figures.ok_or_else(|| Error::Invalid(too_few()))?;
+        Ok(Quality {
+            metric: Metric::of(self.truth),
+            unseen: kind,
+            training,
+            held_out,
+            folds: vec![],
+            out_of_bag: None,
+            overfitting: fitted.compare(&unseen),
+            importances,
+        })
     }
 
     fn score(&self, model: &Model, events: &[u32]) -> Scored {
-        let sample = self.truth.subset(&thin(events, self.effort));
+        let some: Vec<u32> = random::spread(events.len(), self.effort).map(|i| events[i]).collect();
+        let sample = self.truth.subset(&some);
         Scored { scores: sample.scores(model), sample, link: model.link }
     }
 }
 
-fn judge(
-    fitted: &Scored,
-    unseen: &Scored,
-    kind: Unseen,
-    importances: Vec<Importance>,
-) -> Result<Quality> {
-    let figures = fitted.figure().zip(unseen.figure());
-    let (training, held_out) = figures.ok_or_else(|| crate::Error::Invalid(too_few()))?;
-    Ok(Quality {
-        metric: Metric::of(&fitted.sample),
-        unseen: kind,
-        training,
-        held_out,
-        folds: vec![],
-        overfitting: fitted.compare(unseen),
-        importances,
-    })
-}
-
 fn too_few() -> String {
     "there are too few events to hold some of each class out".into()
-}
-
-/// At most `most` of the events, evenly spread.
-fn thin(events: &[u32], most: usize) -> Vec<u32> {
-    crate::random::spread(events.len(), most).map(|index| events[index]).collect()
 }

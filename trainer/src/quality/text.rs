@@ -24,12 +24,14 @@ impl Display for Quality {
         write!(f, "{:<12} {training} on training rows, {held_out} ", self.metric)?;
         match self.unseen {
             Unseen::HeldOut(share) => writeln!(f, "on held-out rows ({:.0}%)", share * 100.0)?,
-            Unseen::OutOfBag => writeln!(f, "out of bag")?,
             Unseen::Folds(folds) => {
                 let squares: f64 = self.folds.iter().map(|x| (x - self.held_out).powi(2)).sum();
                 let spread = self.number((squares / (folds - 1) as f64).sqrt());
                 writeln!(f, "on held-out rows ({folds} folds, standard deviation {spread})")?;
             }
+        }
+        if let Some(figure) = self.out_of_bag {
+            writeln!(f, "out of bag   {}", self.number(figure))?;
         }
         self.write_overfitting(f)?;
         self.write_importances(f)
@@ -46,20 +48,33 @@ impl Quality {
         if self.overfitting.is_empty() {
             return Ok(());
         }
-        let tests: Vec<_> =
-            self.overfitting.iter().map(|test| format!("{:.3} ({})", test.p_value, test.of)).collect();
+        let tests: Vec<_> = self
+            .overfitting
+            .iter()
+            .map(|test| format!("{:.3} ({})", test.p_value, test.of))
+            .collect();
         let differs = self.overfitting.iter().any(|test| test.p_value < SIGNIFICANT);
         let verdict = if differs { "unseen rows score differently" } else { "no sign of it" };
         writeln!(f, "overfitting  {verdict}: Kolmogorov-Smirnov p = {}", tests.join(", "))
     }
 
     fn write_importances(&self, f: &mut Formatter) -> fmt::Result {
-        let (shown, rest) = self.importances.split_at(self.importances.len().min(IMPORTANCES_SHOWN));
+        let (shown, rest) =
+            self.importances.split_at(self.importances.len().min(IMPORTANCES_SHOWN));
         if !shown.is_empty() {
-            writeln!(f, "importance   how much worse the {} is with a feature shuffled", self.metric)?;
+            writeln!(
+                f,
+                "importance   how much worse the {} is with a feature shuffled",
+                self.metric
+            )?;
         }
         for importance in shown {
-            writeln!(f, "  {:>9}  {}", self.number(importance.loss), importance.feature.escape_debug())?;
+            writeln!(
+                f,
+                "  {:>9}  {}",
+                self.number(importance.loss),
+                importance.feature.escape_debug()
+            )?;
         }
         if rest.is_empty() { Ok(()) } else { writeln!(f, "             and {} more", rest.len()) }
     }

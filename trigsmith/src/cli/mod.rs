@@ -1,6 +1,7 @@
 //! The command line: one module per command, each a thin front over the library.
 
 mod terminal;
+mod train;
 
 use std::ffi::OsString;
 
@@ -23,6 +24,8 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 a check failed, 2 bad input or u
 enum Command {
     /// Print the version
     Version,
+    /// Fit a model to events
+    Train(Box<train::Arguments>),
 }
 
 /// How a command that ran to its end came out.
@@ -60,5 +63,6 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn dispatch(command: Command, terminal: &Terminal) -> Result<Status> {
     match command {
         Command::Version => terminal.print(env!("CARGO_PKG_VERSION")).map(|()| Status::Done),
+        Command::Train(arguments) => train::run(*arguments, terminal),
     }
 }

@@ -1,0 +1,96 @@
+//! Fits the model that is saved, and the further models that judge the method.
+
+use trigsmith_trainer::quality::{Exam, Quality};
+use trigsmith_trainer::{Error, Result, Sample, forest};
+
+use super::method::Method;
+use super::{Job, Trained};
+use crate::{Cancelled, Model, Progress};
+
+const HOLD_OUT: f64 = 0.2;
+/// With fewer feature values than this, one fit does not keep the cores busy, so two run at once.
+const SMALL_SAMPLE: usize = 1 << 21;
+
+/// What is to be fitted, and judged against what.
+pub(super) struct Course<'a> {
+    pub job: &'a Job<'a>,
+    pub method: Method,
+    /// The events, with the targets to fit.
+    pub sample: &'a Sample,
+    /// The same events with their labels, if a teacher gives the targets.
+    pub truth: &'a Sample,
+}
+
+impl Course<'_> {
+    pub fn run(&self) -> Result<Trained> {
+        let (options, progress) = (self.job.options, self.job.progress);
+        let rows = self.sample.len();
+        if options.hold_out == Some(0.0) {
+            return Ok(Trained { model: self.fit(self.sample, progress)?, rows, quality: None });
+        }
+        let ((model, out_of_bag), quality) = if rows * self.sample.width() < SMALL_SAMPLE {
+            let aside = Aside { progress, shown: false };
+            let (fitted, quality) = rayon::join(|| self.fit_all(), || self.judge(&aside));
+            (fitted?, quality)
+        } else {
+            (self.fit_all()?, self.judge(&Aside { progress, shown: true }))
+        };
+        let quality = match quality {
+            // Checks that were not asked for must not cost the user a model.
+            Err(Error::Invalid(cause)) if options.folds.is_none() && options.hold_out.is_none() => {
+                progress.note(&format!("the quality was not measured: {cause}"));
+                None
+            }
+            quality => Some(Quality { out_of_bag, ..quality? }),
+        };
+        Ok(Trained { model, rows, quality })
+    }
+
+    /// The model of all the events, and its out-of-bag figure if it has one.
+    fn fit_all(&self) -> Result<(Model, Option<f64>)> {
+        match &self.method {
+            Method::Forest(options) if options.bootstrap => {
+                let (model, scores) =
+                    forest::fit_out_of_bag(self.sample, options, self.job.progress)?;
+                let model = self.job.finish(model)?;
+                let figure = self.exam().out_of_bag(&model, &scores);
+                Ok((model, figure))
+            }
+            _ => Ok((self.fit(self.sample, self.job.progress)?, None)),
+        }
+    }
+
+    fn fit(&self, sample: &Sample, progress: &dyn Progress) -> Result<Model> {
+        self.job.finish(self.method.fit(sample, progress)?)
+    }
+
+    fn exam(&self) -> Exam<'_> {
+        Exam { truth: self.truth, effort: self.method.effort(), seed: self.job.options.seed }
+    }
+
+    fn judge(&self, progress: &dyn Progress) -> Result<Quality> {
+        let fit = |events: &[u32]| self.fit(&self.sample.subset(events), progress);
+        match self.job.options.folds {
+            Some(folds) => self.exam().cross_validate(folds, fit),
+            None => self.exam().hold_out(self.job.options.hold_out.unwrap_or(HOLD_OUT), fit),
+        }
+    }
+}
+
+/// The progress of a fit that only judges the method. Its notes would repeat the main fit's.
+struct Aside<'a> {
+    progress: &'a dyn Progress,
+    shown: bool,
+}
+
+impl Progress for Aside<'_> {
+    fn start(&self, stage: &str, total: Option<u64>) {
+        if self.shown {
+            self.progress.start(&format!("{stage} again, with rows held out"), total);
+        }
+    }
+
+    fn advance(&self, steps: u64) -> std::result::Result<(), Cancelled> {
+        self.progress.advance(if self.shown { steps } else { 0 })
+    }
+}

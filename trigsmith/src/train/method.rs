@@ -1,0 +1,97 @@
+//! From the user's options to a method of the trainer, with its own defaults.
+
+use trigsmith_trainer::{Result, Sample, adaboost, bdt, forest};
+
+use super::{Kind, Options};
+use crate::{Model, Progress};
+
+/// A method with all its settings.
+pub(super) enum Method {
+    Bdt(bdt::Options),
+    Adaboost(adaboost::Options),
+    Forest(forest::Options),
+}
+
+impl Method {
+    /// The method that the options describe, for features with these names.
+    pub fn new(options: &Options, features: &[String]) -> crate::Result<Self> {
+        Ok(match options.kind {
+            Kind::Bdt => Method::Bdt(bdt_options(options, features)?),
+            Kind::Adaboost => Method::Adaboost(adaboost_options(options)),
+            Kind::Forest => Method::Forest(forest_options(options, forest::Options::forest())),
+            Kind::Bagging => Method::Forest(forest_options(options, forest::Options::bagging())),
+            Kind::Tree => Method::Forest(forest_options(options, forest::Options::tree())),
+        })
+    }
+
+    pub fn fit(&self, sample: &Sample, progress: &dyn Progress) -> Result<Model> {
+        match self {
+            Method::Bdt(options) => bdt::fit(sample, options, progress),
+            Method::Adaboost(options) => adaboost::fit(sample, options, progress),
+            Method::Forest(options) => forest::fit(sample, options, progress),
+        }
+    }
+
+    /// About how many predictions each check of quality may make.
+    pub fn effort(&self) -> usize {
+        100_000
+    }
+}
+
+fn bdt_options(options: &Options, features: &[String]) -> crate::Result<bdt::Options> {
+    let (given, default) = (&options.trees, bdt::Options::default());
+    Ok(bdt::Options {
+        trees: given.count.unwrap_or(default.trees),
+        depth: given.depth.unwrap_or(default.depth),
+        learning_rate: options.learning_rate.unwrap_or(default.learning_rate),
+        min_leaf: given.min_leaf.unwrap_or(default.min_leaf),
+        l2: given.l2.unwrap_or(default.l2),
+        subsample: given.subsample.unwrap_or(default.subsample),
+        feature_fraction: given.feature_fraction.unwrap_or(default.feature_fraction),
+        early_stopping: given.early_stopping,
+        monotonic: directions(options, features)?,
+        seed: options.seed,
+    })
+}
+
+fn directions(options: &Options, features: &[String]) -> crate::Result<Vec<i8>> {
+    let mut directions = vec![];
+    let lists = [
+        ("--increasing", &options.trees.increasing, 1),
+        ("--decreasing", &options.trees.decreasing, -1),
+    ];
+    for (flag, names, direction) in lists {
+        for name in names {
+            let refuse = |cause| crate::Error::invalid(format!("{name:?} ({flag}) {cause}"));
+            let feature = features.iter().position(|feature| feature == name);
+            let feature = feature.ok_or_else(|| refuse("is not one of the features"))?;
+            directions.resize(features.len(), 0);
+            if std::mem::replace(&mut directions[feature], direction) == -direction {
+                return Err(refuse("is in --increasing too"));
+            }
+        }
+    }
+    Ok(directions)
+}
+
+fn adaboost_options(options: &Options) -> adaboost::Options {
+    let (given, default) = (&options.trees, adaboost::Options::default());
+    adaboost::Options {
+        trees: given.count.unwrap_or(default.trees),
+        depth: given.depth.unwrap_or(default.depth),
+        learning_rate: options.learning_rate.unwrap_or(default.learning_rate),
+        min_leaf: given.min_leaf.unwrap_or(default.min_leaf),
+    }
+}
+
+fn forest_options(options: &Options, default: forest::Options) -> forest::Options {
+    let given = &options.trees;
+    forest::Options {
+        trees: given.count.unwrap_or(default.trees),
+        depth: given.depth.unwrap_or(default.depth),
+        min_leaf: given.min_leaf.unwrap_or(default.min_leaf),
+        feature_fraction: given.feature_fraction.or(default.feature_fraction),
+        seed: options.seed,
+        ..default
+    }
+}

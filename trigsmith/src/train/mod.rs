@@ -1,0 +1,124 @@
+//! `train`: from events to a float model, and a measure of how good it is.
+//!
+//! All that is common to the kinds of model is done here, once: reading, labels, weights, the
+//! teacher and the checks of quality. The methods themselves are in the trainer.
+
+mod check;
+mod habits;
+mod method;
+mod options;
+mod table;
+mod teacher;
+
+use trigsmith_data::Features;
+pub use trigsmith_trainer::quality::Quality;
+use trigsmith_trainer::{Sample, Targets};
+
+use self::check::Course;
+use self::method::Method;
+pub use self::options::{Kind, Options, Task, TreeOptions};
+use self::table::Table;
+use self::teacher::Teacher;
+use crate::{Columns, Error, Events, Model, Progress, Result};
+
+/// What training gives.
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The model, fitted to all rows but those that early stopping watched.
+    pub model: Model,
+    /// The number of rows.
+    pub rows: usize,
+    /// How good the method is, unless the checks were turned off or there were too few rows.
+    pub quality: Option<Quality>,
+}
+
+/// Trains on the files that `columns` or `options` name.
+pub fn train(options: &Options, columns: &Columns, progress: &dyn Progress) -> Result<Trained> {
+    let job = Job::new(options, columns, progress)?;
+    job.run(Table::read(options, &job.columns, job.features(), progress)?)
+}
+
+/// Trains on events in memory. Of `columns`, `features`, `exclude` and `missing` apply.
+pub fn train_events(
+    options: &Options,
+    columns: &Columns,
+    events: Events,
+    progress: &dyn Progress,
+) -> Result<Trained> {
+    let job = Job::new(options, columns, progress)?;
+    job.run(Table::of(events, &job.columns, job.features())?)
+}
+
+struct Job<'a> {
+    options: &'a Options,
+    columns: Columns,
+    teacher: Option<Teacher>,
+    progress: &'a dyn Progress,
+}
+
+impl<'a> Job<'a> {
+    fn new(options: &'a Options, columns: &Columns, progress: &'a dyn Progress) -> Result<Self> {
+        options.check()?;
+        let load = |path: &std::path::PathBuf| Teacher::load(path, options.task, progress);
+        let teacher = options.teacher.as_ref().map(load).transpose()?;
+        let inherited = teacher.as_ref().and_then(|teacher| teacher.model.missing_marker);
+        let columns = Columns { missing: columns.missing.or(inherited), ..columns.clone() };
+        Ok(Job { options, columns, teacher, progress })
+    }
+
+    fn features(&self) -> Features {
+        self.teacher.as_ref().map_or(Features::All, Teacher::features)
+    }
+
+    fn run(&self, table: Table) -> Result<Trained> {
+        let method = Method::new(self.options, &table.names)?;
+        self.teacher.iter().try_for_each(|teacher| teacher.check(&table))?;
+        let labelled = table.labels.is_some();
+        let truth = self.sample(table)?;
+        self.teacher.iter().filter(|_| labelled).try_for_each(|t| t.check_labels(&truth))?;
+        let taught = self.teacher.as_ref().map(|t| t.teach(&truth, self.progress)).transpose()?;
+        let sample = taught.as_ref().unwrap_or(&truth);
+        let truth = if labelled { &truth } else { sample };
+        Ok(Course { job: self, method, sample, truth }.run()?)
+    }
+
+    /// The events with their labels and final weights. A teacher's events need no labels.
+    fn sample(&self, table: Table) -> Result<Sample> {
+        let options = self.options;
+        if let Some(name) = self.columns.weight.as_ref().filter(|name| table.names.contains(name)) {
+            return Err(Error::invalid(format!("column {name:?} is both a feature and --weight")));
+        }
+        let task = self.teacher.as_ref().map(Teacher::task_of_labels).or(options.task);
+        let rows = table.rows();
+        let targets = match table.labels {
+            Some(labels) => habits::targets(labels, task.unwrap_or(Task::Classification), options)?,
+            None if self.teacher.is_some() && !options.balance => {
+                Targets::Quantities { outputs: 1, values: vec![0.0; rows] }
+            }
+            None => return Err(Error::invalid("give --label, or --signal and --background")),
+        };
+        if let Targets::Labels { classes, .. } = &targets
+            && let [background, signal] = &classes[..]
+            && signal != "1"
+        {
+            self.progress
+                .note(&format!("{signal:?} is the signal, and {background:?} the background"));
+        }
+        let sample = Sample::new(table.names, table.features, targets, table.weights.as_deref())?;
+        if self.columns.features.is_empty() && self.teacher.is_none() {
+            habits::refuse_giveaways(&sample)?;
+        }
+        habits::weigh(sample, options.balance, self.progress)
+    }
+
+    /// Adds to a fitted model what its method does not know.
+    fn finish(&self, mut model: Model) -> trigsmith_trainer::Result<Model> {
+        model.missing_marker = self.columns.missing.filter(|marker| marker.is_finite());
+        if !self.options.signal.is_empty() {
+            model.classes.clear();
+        }
+        self.teacher.iter().for_each(|teacher| teacher.hand_on(&mut model));
+        let failed = |error| trigsmith_trainer::Error::Invalid(format!("the fit failed: {error}"));
+        model.check().map_err(failed).map(|()| model)
+    }
+}

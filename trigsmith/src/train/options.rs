@@ -1,0 +1,156 @@
+//! What users can choose about training, and which kinds of model each choice applies to.
+
+use std::fmt::{self, Display, Formatter};
+use std::path::PathBuf;
+
+use crate::{Error, Result};
+
+/// A kind of model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Kind {
+    /// Gradient-boosted trees
+    #[default]
+    Bdt,
+    /// Boosted trees that vote
+    Adaboost,
+    /// A random forest
+    Forest,
+    /// The average of trees fitted to bootstrap samples
+    Bagging,
+    /// One decision tree
+    Tree,
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// What the label is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Task {
+    /// A class, of two or more
+    Classification,
+    /// A quantity
+    Regression,
+}
+
+/// The settings of training. Those left out take the kind's default.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(id = "training"))]
+pub struct Options {
+    /// The kind of model
+    pub kind: Kind,
+    /// What the label is [default: classification, or the teacher's task]
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub task: Option<Task>,
+    /// The seed of every random choice
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t))]
+    pub seed: u64,
+    /// A file of signal events, in place of --data and --label. May be repeated
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub signal: Vec<PathBuf>,
+    /// A file of background events. May be repeated
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub background: Vec<PathBuf>,
+    /// Which of two labels is the signal [default: "s", "sig" or "signal", else the later in order]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LABEL", allow_hyphen_values = true))]
+    pub signal_label: Option<String>,
+    /// Give every class the same total weight
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub balance: bool,
+    /// Follow this model's scores in place of the labels
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MODEL"))]
+    pub teacher: Option<PathBuf>,
+    /// The share of the rows that a second fit leaves out, to judge the method; 0 skips the checks
+    /// [default: 0.2]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
+    pub hold_out: Option<f64>,
+    /// Judge the method by cross-validation in K parts
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
+    pub folds: Option<usize>,
+    /// Scales each step [bdt: 0.1; adaboost: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "X"))]
+    pub learning_rate: Option<f64>,
+    /// The settings of trees.
+    #[cfg_attr(feature = "cli", command(flatten, next_help_heading = "Trees"))]
+    pub trees: TreeOptions,
+}
+
+/// The settings of the kinds that are made of trees.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct TreeOptions {
+    /// The number of trees; for bdt, of each class [bdt, forest: 100; adaboost: 50; bagging: 10]
+    #[cfg_attr(feature = "cli", arg(long = "trees", value_name = "N"))]
+    pub count: Option<usize>,
+    /// The most splits on a path [bdt: 4; adaboost: 1; forest, bagging, tree: 6]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub depth: Option<usize>,
+    /// The fewest rows in a leaf [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub min_leaf: Option<usize>,
+    /// The share of the features that a split tries [default: 1; forest: a classifier tries the
+    /// square root of their number]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
+    pub feature_fraction: Option<f64>,
+    /// bdt: the share of the rows that each tree fits [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
+    pub subsample: Option<f64>,
+    /// bdt: the penalty on the squares of the leaves [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "X"))]
+    pub l2: Option<f64>,
+    /// bdt: watch a tenth of the rows, and stop when N trees have not improved their loss
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub early_stopping: Option<usize>,
+    /// bdt: features with which the score may only rise
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COL,..", value_delimiter = ','))]
+    pub increasing: Vec<String>,
+    /// bdt: features with which the score may only fall
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COL,..", value_delimiter = ','))]
+    pub decreasing: Vec<String>,
+}
+
+impl Options {
+    /// Refuses options that the kind does not take, or that contradict each other.
+    pub(super) fn check(&self) -> Result<()> {
+        for (flag, given, kinds) in self.particular() {
+            if given && !kinds.contains(&self.kind) {
+                let kinds: Vec<_> = kinds.iter().map(Kind::to_string).collect();
+                let (kind, kinds) = (self.kind, kinds.join(", "));
+                return Err(Error::invalid(format!(
+                    "{flag} does not apply to {kind}, only to {kinds}"
+                )));
+            }
+        }
+        let complaint = match (self.hold_out, self.folds) {
+            (Some(_), Some(_)) => "give --hold-out or --folds, not both",
+            (Some(share), _) if !(0.0..=0.9).contains(&share) => "--hold-out must be from 0 to 0.9",
+            (_, Some(folds)) if !(2..=100).contains(&folds) => "--folds must be from 2 to 100",
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(complaint))
+    }
+
+    /// Each option that only some kinds take: its flag, whether it is given, and those kinds.
+    fn particular(&self) -> Vec<(&str, bool, &[Kind])> {
+        use Kind::*;
+        const TREES: &[Kind] = &[Bdt, Adaboost, Forest, Bagging, Tree];
+        let trees = &self.trees;
+        vec![
+            ("--learning-rate", self.learning_rate.is_some(), &[Bdt, Adaboost]),
+            ("--trees", trees.count.is_some(), &[Bdt, Adaboost, Forest, Bagging]),
+            ("--depth", trees.depth.is_some(), TREES),
+            ("--min-leaf", trees.min_leaf.is_some(), TREES),
+            ("--feature-fraction", trees.feature_fraction.is_some(), &[Bdt, Forest]),
+            ("--subsample", trees.subsample.is_some(), &[Bdt]),
+            ("--l2", trees.l2.is_some(), &[Bdt]),
+            ("--early-stopping", trees.early_stopping.is_some(), &[Bdt]),
+            ("--increasing", !trees.increasing.is_empty(), &[Bdt]),
+            ("--decreasing", !trees.decreasing.is_empty(), &[Bdt]),
+        ]
+    }
+}
