@@ -6,9 +6,9 @@
 pub mod adaboost;
 pub mod bdt;
 mod error;
-pub mod network;
 pub mod forest;
 mod grow;
+pub mod network;
 pub mod quality;
 mod random;
 mod sample;

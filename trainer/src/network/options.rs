@@ -52,8 +52,8 @@ pub struct Options {
     /// The size of the first steps.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub learning_rate: Option<f64>,
-    /// The fraction of events that is held out to decide when to stop; 0 trains for every epoch.
-    #[cfg_attr(feature = "cli", arg(skip))]
+    /// The fraction of events that is held out to decide when to stop; 0 trains for every epoch
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub validation: Option<f64>,
     /// The seed of the first weights and of the events' order.
     #[cfg_attr(feature = "cli", arg(skip))]

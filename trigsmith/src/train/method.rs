@@ -1,6 +1,6 @@
 //! From the user's options to a method of the trainer, with its own defaults.
 
-use trigsmith_trainer::{Result, Sample, adaboost, bdt, forest};
+use trigsmith_trainer::{Result, Sample, adaboost, bdt, forest, network};
 
 use super::{Kind, Options};
 use crate::{Model, Progress};
@@ -10,17 +10,29 @@ pub(super) enum Method {
     Bdt(bdt::Options),
     Adaboost(adaboost::Options),
     Forest(forest::Options),
+    Network(network::Kind, network::Options),
 }
 
 impl Method {
     /// The method that the options describe, for features with these names.
     pub fn new(options: &Options, features: &[String]) -> crate::Result<Self> {
+        let network = |kind| {
+            let (learning_rate, seed) = (options.learning_rate, options.seed);
+            Method::Network(
+                kind,
+                network::Options { learning_rate, seed, ..options.network.clone() },
+            )
+        };
         Ok(match options.kind {
             Kind::Bdt => Method::Bdt(bdt_options(options, features)?),
             Kind::Adaboost => Method::Adaboost(adaboost_options(options)),
             Kind::Forest => Method::Forest(forest_options(options, forest::Options::forest())),
             Kind::Bagging => Method::Forest(forest_options(options, forest::Options::bagging())),
             Kind::Tree => Method::Forest(forest_options(options, forest::Options::tree())),
+            Kind::Logistic => network(network::Kind::Logistic),
+            Kind::Linear => network(network::Kind::Linear),
+            Kind::Mlp => network(network::Kind::Mlp),
+            Kind::Cnn => network(network::Kind::Cnn),
         })
     }
 
@@ -29,6 +41,7 @@ impl Method {
             Method::Bdt(options) => bdt::fit(sample, options, progress),
             Method::Adaboost(options) => adaboost::fit(sample, options, progress),
             Method::Forest(options) => forest::fit(sample, options, progress),
+            Method::Network(kind, options) => network::fit(*kind, sample, options, progress),
         }
     }
 

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;
 
+use trigsmith_trainer::network;
+
 use crate::{Error, Result};
 
 /// A kind of model.
@@ -20,6 +22,14 @@ pub enum Kind {
     Bagging,
     /// One decision tree
     Tree,
+    /// Logistic regression
+    Logistic,
+    /// Least squares
+    Linear,
+    /// A network of dense layers
+    Mlp,
+    /// A convolutional network
+    Cnn,
 }
 
 impl Display for Kind {
@@ -78,6 +88,12 @@ pub struct Options {
     /// The settings of trees.
     #[cfg_attr(feature = "cli", command(flatten, next_help_heading = "Trees"))]
     pub trees: TreeOptions,
+    /// The settings of linear models and networks. Their learning rate and seed are those above.
+    #[cfg_attr(
+        feature = "cli",
+        command(flatten, next_help_heading = "Linear models and networks")
+    )]
+    pub network: network::Options,
 }
 
 /// The settings of the kinds that are made of trees.
@@ -139,9 +155,14 @@ impl Options {
     fn particular(&self) -> Vec<(&str, bool, &[Kind])> {
         use Kind::*;
         const TREES: &[Kind] = &[Bdt, Adaboost, Forest, Bagging, Tree];
-        let trees = &self.trees;
+        const NETWORKS: &[Kind] = &[Logistic, Linear, Mlp, Cnn];
+        let (trees, network) = (&self.trees, &self.network);
         vec![
-            ("--learning-rate", self.learning_rate.is_some(), &[Bdt, Adaboost]),
+            (
+                "--learning-rate",
+                self.learning_rate.is_some(),
+                &[Bdt, Adaboost, Logistic, Linear, Mlp, Cnn],
+            ),
             ("--trees", trees.count.is_some(), &[Bdt, Adaboost, Forest, Bagging]),
             ("--depth", trees.depth.is_some(), TREES),
             ("--min-leaf", trees.min_leaf.is_some(), TREES),
@@ -151,6 +172,20 @@ impl Options {
             ("--early-stopping", trees.early_stopping.is_some(), &[Bdt]),
             ("--increasing", !trees.increasing.is_empty(), &[Bdt]),
             ("--decreasing", !trees.decreasing.is_empty(), &[Bdt]),
+            ("--hidden", network.hidden.is_some(), &[Mlp, Cnn]),
+            ("--activation", network.activation.is_some(), &[Mlp, Cnn]),
+            ("--output-function", network.output.is_some(), NETWORKS),
+            ("--loss", network.loss.is_some(), NETWORKS),
+            ("--optimizer", network.optimizer.is_some(), NETWORKS),
+            ("--epochs", network.epochs.is_some(), NETWORKS),
+            ("--batch-size", network.batch_size.is_some(), NETWORKS),
+            ("--weight-decay", network.weight_decay.is_some(), NETWORKS),
+            ("--validation", network.validation.is_some(), NETWORKS),
+            ("--image", network.image.is_some(), &[Cnn]),
+            ("--filters", network.filters.is_some(), &[Cnn]),
+            ("--kernel", network.kernel.is_some(), &[Cnn]),
+            ("--pool", network.pool.is_some(), &[Cnn]),
+            ("--print-loss", network.print_loss, NETWORKS),
         ]
     }
 }
