@@ -1,0 +1,183 @@
+//! The vector operations in AVX2, where a vector is two registers.
+
+use core::arch::x86_64::*;
+use core::mem::transmute;
+use core::sync::atomic::{AtomicU8, Ordering};
+
+use super::isa::{BYTES, INTS, Isa, Job};
+
+/// Proof that the processor has AVX2 and POPCNT.
+#[derive(Clone, Copy)]
+pub struct Avx2(());
+
+type Halves = [__m256i; 2];
+
+impl Avx2 {
+    /// The proof, if it can be had. The processor is asked only once.
+    #[inline(always)]
+    pub fn detect() -> Option<Self> {
+        const UNKNOWN: u8 = 2;
+        static PRESENT: AtomicU8 = AtomicU8::new(UNKNOWN);
+        if cfg!(all(target_feature = "avx2", target_feature = "popcnt")) {
+            return Some(Avx2(()));
+        }
+        let mut present = PRESENT.load(Ordering::Relaxed);
+        if present == UNKNOWN {
+            present = ask_processor().into();
+            PRESENT.store(present, Ordering::Relaxed);
+        }
+        (present == 1).then_some(Avx2(()))
+    }
+}
+
+#[cold]
+fn ask_processor() -> bool {
+    const POPCNT_OSXSAVE_AVX: u32 = 1 << 23 | 1 << 27 | 1 << 28;
+    const AVX2: u32 = 1 << 5;
+    const SAVES_YMM: u64 = 0b110;
+    __cpuid(0).eax >= 7
+        && __cpuid(1).ecx & POPCNT_OSXSAVE_AVX == POPCNT_OSXSAVE_AVX
+        && __cpuid_count(7, 0).ebx & AVX2 != 0
+        // SAFETY: OSXSAVE says that the instruction exists.
+        && unsafe { _xgetbv(0) } & SAVES_YMM == SAVES_YMM
+}
+
+#[inline]
+#[target_feature(enable = "avx2,popcnt")]
+fn enter<J: Job>(isa: Avx2, job: J) -> J::Output {
+    job.run(isa)
+}
+
+/// Evaluates intrinsics, or a `transmute` between arrays of integers.
+macro_rules! avx2 {
+    ($body:expr) => {
+        // SAFETY: `self` proves that the instructions exist, and any bits are valid integers.
+        unsafe { $body }
+    };
+}
+
+/// The same for each half of a vector.
+macro_rules! halves {
+    (|$half:ident| $body:expr) => {
+        avx2!([{ let $half = 0; $body }, { let $half = 1; $body }])
+    };
+}
+
+impl Isa for Avx2 {
+    type Bytes = Halves;
+    /// The sums of the bytes read in pairs as 16-bit integers, and of the odd bytes alone.
+    type Tally = [Halves; 2];
+    type Ints = Halves;
+    type Pairs = Halves;
+
+    #[inline(always)]
+    fn enter<J: Job>(self, job: J) -> J::Output {
+        avx2!(enter(self, job))
+    }
+
+    #[inline(always)]
+    fn bytes(self, bytes: &[u8; BYTES]) -> Halves {
+        avx2!(transmute::<[u8; BYTES], Halves>(*bytes))
+    }
+
+    #[inline(always)]
+    fn splat_bytes(self, four: u32) -> Halves {
+        self.splat_int(four as i32)
+    }
+
+    #[inline(always)]
+    fn store_bytes(self, bytes: Halves) -> [u8; BYTES] {
+        avx2!(transmute::<Halves, [u8; BYTES]>(bytes))
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[[u8; 16]], mut index: Halves) -> Halves {
+        let mut found = self.splat_int(0);
+        for row in table {
+            let row = avx2!(_mm256_broadcastsi128_si256(transmute::<[u8; 16], __m128i>(*row)));
+            if table.len() == 1 {
+                return halves!(|h| _mm256_shuffle_epi8(row, index[h]));
+            }
+            // An index outside this row gets its top bit set, for which the shuffle gives 0.
+            let within = halves!(|h| _mm256_adds_epu8(index[h], _mm256_set1_epi8(0x70)));
+            found = halves!(|h| _mm256_or_si256(found[h], _mm256_shuffle_epi8(row, within[h])));
+            index = halves!(|h| _mm256_sub_epi8(index[h], _mm256_set1_epi8(16)));
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn advance(self, state: Halves, key: Halves, [bound, from, to]: [Halves; 3]) -> Halves {
+        // A key below the bound turns `from` into 255, so only two instructions wait for `state`.
+        let from = halves!(|h| _mm256_or_si256(from[h], _mm256_cmpgt_epi8(bound[h], key[h])));
+        halves!(|h| _mm256_blendv_epi8(state[h], to[h], _mm256_cmpeq_epi8(state[h], from[h])))
+    }
+
+    #[inline(always)]
+    fn empty_tally(self) -> Self::Tally {
+        [self.splat_int(0); 2]
+    }
+
+    #[inline(always)]
+    fn tally(self, [both, odd]: Self::Tally, bytes: Halves) -> Self::Tally {
+        [
+            halves!(|h| _mm256_add_epi16(both[h], bytes[h])),
+            halves!(|h| _mm256_add_epi16(odd[h], _mm256_srli_epi16::<8>(bytes[h]))),
+        ]
+    }
+
+    #[inline(always)]
+    fn store_tally(self, [both, odd]: Self::Tally) -> [u16; BYTES] {
+        let even = halves!(|h| _mm256_sub_epi16(both[h], _mm256_slli_epi16::<8>(odd[h])));
+        let low = halves!(|h| _mm256_unpacklo_epi16(even[h], odd[h]));
+        let high = halves!(|h| _mm256_unpackhi_epi16(even[h], odd[h]));
+        let ordered = halves!(|h| [
+            _mm256_permute2x128_si256::<0x20>(low[h], high[h]),
+            _mm256_permute2x128_si256::<0x31>(low[h], high[h]),
+        ]);
+        avx2!(transmute::<[Halves; 2], [u16; BYTES]>(ordered))
+    }
+
+    #[inline(always)]
+    fn ints(self, ints: &[i32; INTS]) -> Halves {
+        avx2!(transmute::<[i32; INTS], Halves>(*ints))
+    }
+
+    #[inline(always)]
+    fn splat_int(self, int: i32) -> Halves {
+        [avx2!(_mm256_set1_epi32(int)); 2]
+    }
+
+    #[inline(always)]
+    fn store_ints(self, ints: Halves) -> [i32; INTS] {
+        avx2!(transmute::<Halves, [i32; INTS]>(ints))
+    }
+
+    #[inline(always)]
+    fn shift_and_clamp(self, x: Halves, [shift, min, max]: [Halves; 3]) -> Halves {
+        let shifted = halves!(|h| _mm256_srav_epi32(x[h], shift[h]));
+        halves!(|h| _mm256_min_epi32(_mm256_max_epi32(shifted[h], min[h]), max[h]))
+    }
+
+    #[inline(always)]
+    fn count_below(self, bounds: &[i32; INTS], x: i32) -> usize {
+        let (bounds, x) = (self.ints(bounds), self.splat_int(x));
+        let [low, high] = halves!(|h| _mm256_cmpgt_epi32(x[h], bounds[h]));
+        avx2!(_mm256_movemask_epi8(_mm256_packs_epi32(low, high))).count_ones() as usize / 2
+    }
+
+    #[inline(always)]
+    fn pairs(self, pairs: &[[i16; 2]; INTS]) -> Halves {
+        avx2!(transmute::<[[i16; 2]; INTS], Halves>(*pairs))
+    }
+
+    #[inline(always)]
+    fn splat_pair(self, pair: &[i16; 2]) -> Halves {
+        self.splat_int(avx2!(transmute::<[i16; 2], i32>(*pair)))
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, sum: Halves, a: Halves, b: Halves) -> Halves {
+        halves!(|h| _mm256_add_epi32(sum[h], _mm256_madd_epi16(a[h], b[h])))
+    }
+}

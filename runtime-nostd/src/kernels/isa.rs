@@ -1,0 +1,93 @@
+//! The vector operations that the kernels are written in, and the choice of an instruction set.
+
+/// The number of bytes in a vector.
+pub const BYTES: usize = 64;
+/// The number of 32-bit integers in a vector.
+pub const INTS: usize = 16;
+
+/// An instruction set. A value of it is proof that the processor has it.
+pub trait Isa: Copy {
+    /// [`BYTES`] bytes.
+    type Bytes: Copy;
+    /// [`BYTES`] sums of up to 256 bytes each.
+    type Tally: Copy;
+    /// [`INTS`] 32-bit integers.
+    type Ints: Copy;
+    /// [`INTS`] pairs of 16-bit integers.
+    type Pairs: Copy;
+
+    /// Runs a job in a function that is compiled for this instruction set.
+    fn enter<J: Job>(self, job: J) -> J::Output;
+
+    /// Loads bytes.
+    fn bytes(self, bytes: &[u8; BYTES]) -> Self::Bytes;
+    /// Repeats four equal bytes, which takes fewer instructions than to repeat one.
+    fn splat_bytes(self, four: u32) -> Self::Bytes;
+    /// Stores bytes.
+    fn store_bytes(self, bytes: Self::Bytes) -> [u8; BYTES];
+    /// Each byte's entry in a table that has one for it.
+    fn look_up(self, table: &[[u8; 16]], index: Self::Bytes) -> Self::Bytes;
+    /// Given `[bound, from, to]`: `to` where `state == from` and, as signed bytes, `key >= bound`.
+    /// Elsewhere `state`, which is never 255.
+    fn advance(self, state: Self::Bytes, key: Self::Bytes, rule: [Self::Bytes; 3]) -> Self::Bytes;
+
+    /// Sums of nothing.
+    fn empty_tally(self) -> Self::Tally;
+    /// Adds a byte to each sum.
+    fn tally(self, tally: Self::Tally, bytes: Self::Bytes) -> Self::Tally;
+    /// Stores the sums.
+    fn store_tally(self, tally: Self::Tally) -> [u16; BYTES];
+
+    /// Loads integers.
+    fn ints(self, ints: &[i32; INTS]) -> Self::Ints;
+    /// Repeats an integer.
+    fn splat_int(self, int: i32) -> Self::Ints;
+    /// Stores integers.
+    fn store_ints(self, ints: Self::Ints) -> [i32; INTS];
+    /// Given `[shift, min, max]`: `(x >> shift).clamp(min, max)`.
+    fn shift_and_clamp(self, x: Self::Ints, rule: [Self::Ints; 3]) -> Self::Ints;
+    /// How many of `bounds` are below `x`.
+    fn count_below(self, bounds: &[i32; INTS], x: i32) -> usize;
+
+    /// Loads pairs.
+    fn pairs(self, pairs: &[[i16; 2]; INTS]) -> Self::Pairs;
+    /// Repeats a pair.
+    fn splat_pair(self, pair: &[i16; 2]) -> Self::Pairs;
+    /// `sum + a[0] * b[0] + a[1] * b[1]`, wrapping.
+    fn multiply_add(self, sum: Self::Ints, a: Self::Pairs, b: Self::Pairs) -> Self::Ints;
+}
+
+/// Work that can be compiled for any instruction set.
+pub trait Job {
+    /// Its result.
+    type Output;
+
+    /// Does the work. It must be `#[inline(always)]` to get the instructions.
+    fn run<I: Isa>(self, isa: I) -> Self::Output;
+}
+
+/// The instruction sets, from the slowest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Plain Rust, which the compiler vectorises as it can.
+    Portable,
+    /// AVX2, on x86-64.
+    Avx2,
+}
+
+impl Level {
+    /// Every level.
+    pub const ALL: [Level; 2] = [Level::Portable, Level::Avx2];
+    /// The fastest level.
+    pub const BEST: Level = Level::Avx2;
+
+    /// Runs a job on the fastest instruction set, up to this one, that the processor has.
+    #[inline(always)]
+    pub fn run<J: Job>(self, job: J) -> J::Output {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        if let Some(isa) = super::avx2::Avx2::detect().filter(|_| self >= Level::Avx2) {
+            return isa.enter(job);
+        }
+        super::portable::Portable.enter(job)
+    }
+}

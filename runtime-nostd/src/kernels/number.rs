@@ -1,0 +1,99 @@
+//! The integers that codes arrive in, and those that a model computes in.
+
+use core::ops::BitAnd;
+
+use super::isa::{INTS, Isa};
+use super::memory::Plain;
+
+/// A primitive integer that holds a port's codes.
+pub trait Code: Copy + Into<i64> {
+    /// The low bits of `value`.
+    fn wrap(value: i64) -> Self;
+}
+
+macro_rules! codes {
+    ($($code:ty)*) => {$(
+        impl Code for $code {
+            #[inline(always)]
+            fn wrap(value: i64) -> Self {
+                value as $code
+            }
+        }
+    )*};
+}
+
+codes!(i8 u8 i16 u16 i32 u32 i64);
+
+/// The integer that holds every value of a model. Its arithmetic wraps, which gives the right
+/// answer whenever the answer fits.
+pub trait Word: Code + Plain + Ord + From<i32> + BitAnd<Output = Self> {
+    /// The lowest and highest words.
+    const LIMITS: [i64; 2];
+
+    /// The sum.
+    fn plus(self, other: Self) -> Self;
+    /// The product.
+    fn times(self, other: Self) -> Self;
+    /// Divides by `2^bits`, rounding down.
+    fn shift_down(self, bits: u32) -> Self;
+    /// Multiplies by `2^bits`.
+    fn shift_up(self, bits: u32) -> Self;
+    /// How many of `bounds` are below this word.
+    fn rank<I: Isa>(self, isa: I, bounds: &[Self; INTS]) -> usize;
+
+    /// The word nearest to `value`.
+    #[inline(always)]
+    fn saturate(value: i64) -> Self {
+        Self::wrap(value.max(Self::LIMITS[0]).min(Self::LIMITS[1]))
+    }
+
+    /// A word of a table that stands for an index.
+    #[inline(always)]
+    fn index(self) -> usize {
+        self.into() as u32 as usize
+    }
+}
+
+macro_rules! arithmetic {
+    () => {
+        const LIMITS: [i64; 2] = [Self::MIN as i64, Self::MAX as i64];
+
+        #[inline(always)]
+        fn plus(self, other: Self) -> Self {
+            self.wrapping_add(other)
+        }
+
+        #[inline(always)]
+        fn times(self, other: Self) -> Self {
+            self.wrapping_mul(other)
+        }
+
+        #[inline(always)]
+        fn shift_down(self, bits: u32) -> Self {
+            self.wrapping_shr(bits)
+        }
+
+        #[inline(always)]
+        fn shift_up(self, bits: u32) -> Self {
+            self.wrapping_shl(bits)
+        }
+    };
+}
+
+impl Word for i32 {
+    arithmetic!();
+
+    #[inline(always)]
+    fn rank<I: Isa>(self, isa: I, bounds: &[Self; INTS]) -> usize {
+        isa.count_below(bounds, self)
+    }
+}
+
+impl Word for i64 {
+    arithmetic!();
+
+    #[inline(always)]
+    fn rank<I: Isa>(self, _: I, bounds: &[Self; INTS]) -> usize {
+        bounds.iter().map(|&bound| usize::from(bound < self)).sum()
+    }
+}
