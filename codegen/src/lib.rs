@@ -4,5 +4,6 @@ pub mod emit;
 mod error;
 pub mod fixed;
 pub mod netlist;
+pub mod plan;
 
 pub use error::{Error, Result};

@@ -68,10 +68,9 @@ impl Target {
         job: &Job<'a>,
         scratch: &Path,
     ) -> Result<Box<dyn Runner + 'a>, Failure> {
-        let _ = (job, scratch);
         let unbuilt = || Err(Failure::Unavailable(format!("{} has no runner", self.name())));
         match self {
-            Target::Rust => unbuilt(),
+            Target::Rust => crate::rust::build(job, scratch),
 
             Target::Hls | Target::Verilog | Target::Vhdl => unbuilt(),
 

@@ -1,6 +1,7 @@
 //! The emitters, one module per language. They print, and decide nothing.
 
 pub mod names;
+pub mod rust;
 
 use crate::fixed::Program;
 

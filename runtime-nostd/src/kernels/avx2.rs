@@ -59,7 +59,16 @@ macro_rules! avx2 {
 /// The same for each half of a vector.
 macro_rules! halves {
     (|$half:ident| $body:expr) => {
-        avx2!([{ let $half = 0; $body }, { let $half = 1; $body }])
+        avx2!([
+            {
+                let $half = 0;
+                $body
+            },
+            {
+                let $half = 1;
+                $body
+            }
+        ])
     };
 }
 

@@ -40,13 +40,23 @@ impl<S: Store> Step<S::Word> for Dense<S> {
     #[inline(always)]
     fn run<I: Isa>(&self, isa: I, memory: &mut Memory<S::Word>) -> Option<()> {
         let (input, output, work) = memory.open(self.input, self.output)?;
-        if self.lanes == 1 { self.event(isa, input, output, work) } else { self.block(isa, input, output, work) }
+        if self.lanes == 1 {
+            self.event(isa, input, output, work)
+        } else {
+            self.block(isa, input, output, work)
+        }
     }
 }
 
 impl<S: Store> Dense<S> {
     #[inline(always)]
-    fn event<I: Isa>(&self, isa: I, input: &[S::Word], output: &mut [S::Word], work: &mut [Line]) -> Option<()> {
+    fn event<I: Isa>(
+        &self,
+        isa: I,
+        input: &[S::Word],
+        output: &mut [S::Word],
+        work: &mut [Line],
+    ) -> Option<()> {
         let image = part_mut(cast_mut::<i16>(work), 0, input.len() + 1)?;
         for (narrow, &word) in image.iter_mut().zip(input) {
             *narrow = i16::wrap(word.into());
@@ -85,17 +95,20 @@ impl<S: Store> Dense<S> {
             let mut weights: [&[Pairs]; N] = [&[]; N];
             for n in 0..N {
                 sums[n] = isa.ints(&rules[n][0]);
-                weights[n] = part(&self.weights, (bank + n) * self.taps.len() + index * run, taps.len())?;
+                weights[n] =
+                    part(&self.weights, (bank + n) * self.taps.len() + index * run, taps.len())?;
             }
             for (t, &tap) in taps.iter().enumerate() {
-                let pair = isa.splat_pair(image.get(tap as usize..tap as usize + 2)?.first_chunk()?);
+                let pair =
+                    isa.splat_pair(image.get(tap as usize..tap as usize + 2)?.first_chunk()?);
                 for n in 0..N {
                     sums[n] = isa.multiply_add(sums[n], pair, isa.pairs(weights[n].get(t)?));
                 }
             }
             for n in 0..N {
                 let [_, shift, min, max] = &rules[n];
-                let result = isa.shift_and_clamp(sums[n], [isa.ints(shift), isa.ints(min), isa.ints(max)]);
+                let result =
+                    isa.shift_and_clamp(sums[n], [isa.ints(shift), isa.ints(min), isa.ints(max)]);
                 put(&mut output[n], isa.store_ints(result), index > 0);
             }
         }
@@ -103,7 +116,13 @@ impl<S: Store> Dense<S> {
     }
 
     #[inline(always)]
-    fn block<I: Isa>(&self, isa: I, input: &[S::Word], output: &mut [S::Word], work: &mut [Line]) -> Option<()> {
+    fn block<I: Isa>(
+        &self,
+        isa: I,
+        input: &[S::Word],
+        output: &mut [S::Word],
+        work: &mut [Line],
+    ) -> Option<()> {
         let vectors = self.lanes / INTS;
         let elements = input.len().checked_div(self.lanes)?;
         let image = part_mut(cast_mut::<Pairs>(work), 0, elements.div_ceil(self.pitch.max(1)))?;
@@ -154,9 +173,17 @@ impl<S: Store> Dense<S> {
                 }
             }
             for (n, &sum) in sums.iter().enumerate() {
-                let (shift, min, max) = (shift.get(first + n)?, min.get(first + n)?, max.get(first + n)?);
-                let result = isa.shift_and_clamp(sum, [isa.splat_int(*shift), isa.splat_int(*min), isa.splat_int(*max)]);
-                put(output.get_mut((filter + n) * (self.lanes / INTS))?, isa.store_ints(result), index > 0);
+                let (shift, min, max) =
+                    (shift.get(first + n)?, min.get(first + n)?, max.get(first + n)?);
+                let result = isa.shift_and_clamp(
+                    sum,
+                    [isa.splat_int(*shift), isa.splat_int(*min), isa.splat_int(*max)],
+                );
+                put(
+                    output.get_mut((filter + n) * (self.lanes / INTS))?,
+                    isa.store_ints(result),
+                    index > 0,
+                );
             }
         }
         Some(())

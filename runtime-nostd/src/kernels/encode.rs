@@ -42,7 +42,14 @@ impl<S: Store> Encoder<S> {
         }
     }
 
-    /// The same, on the fastest instruction set up to `level`.
+    /// The place of the first value that has no code, in any number of whole rows.
+    #[cold]
+    pub fn first_without_code<F: Copy + Into<f64>>(&self, values: &[F]) -> usize {
+        let has_code = |(&value, code): &(&F, &f64)| !(value.into().is_nan() && code.is_nan());
+        values.iter().zip(self.reserved.iter().cycle()).take_while(has_code).count()
+    }
+
+    /// [`Self::encode`], on the fastest instruction set up to `level`.
     #[inline(always)]
     pub fn encode_on<F: Copy + Into<f64>, C: Code>(
         &self,
@@ -67,11 +74,13 @@ impl<S: Store> Encoder<S> {
         let mut lacks_code = false;
         for i in 0..len {
             let value: f64 = values[i].into();
-            let exact = if PLAIN { (value - offset[i]) * step[i] } else { (value - offset[i]) / step[i] };
+            let exact =
+                if PLAIN { (value - offset[i]) * step[i] } else { (value - offset[i]) / step[i] };
             let held = if exact > low[i] { exact } else { low[i] };
             let held = if held < high[i] { held } else { high[i] };
             let flips = !PLAIN && mirrored[i] == 1 && held < 0.0;
-            let mut code = if flips { round(held, down[i], up[i]) } else { round(held, up[i], down[i]) };
+            let mut code =
+                if flips { round(held, down[i], up[i]) } else { round(held, up[i], down[i]) };
             if !PLAIN && code == reserved[i] {
                 code += if held < code { -1.0 } else { 1.0 };
             }
@@ -105,5 +114,40 @@ impl<S: Store, F: Copy + Into<f64>, C: Code> Job for Encode<'_, S, F, C> {
     #[inline(always)]
     fn run<I: Isa>(self, _: I) -> bool {
         self.0.encode(self.1, self.2)
+    }
+}
+
+/// A type that stands for an encoder, so that the compiler sees its tables wherever it is used.
+pub trait Ports {
+    /// How the tables are kept.
+    type Store: Store;
+
+    /// The encoder.
+    fn encoder(&self) -> &Encoder<Self::Store>;
+}
+
+/// The codes of one event, or else the place of the first value that has none.
+#[inline(always)]
+pub fn encode_one<P: Ports, C: Code, const N: usize>(
+    level: Level,
+    ports: &P,
+    values: &[f32; N],
+) -> Result<[C; N], usize> {
+    let mut codes = [C::wrap(0); N];
+    if level.run(EncodeOne(ports, values, &mut codes)) {
+        Ok(codes)
+    } else {
+        Err(ports.encoder().first_without_code(values))
+    }
+}
+
+struct EncodeOne<'a, P, C, const N: usize>(&'a P, &'a [f32; N], &'a mut [C; N]);
+
+impl<P: Ports, C: Code, const N: usize> Job for EncodeOne<'_, P, C, N> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<I: Isa>(self, _: I) -> bool {
+        self.0.encoder().encode(self.1, self.2)
     }
 }

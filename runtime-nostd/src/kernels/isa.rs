@@ -81,6 +81,19 @@ impl Level {
     /// The fastest level.
     pub const BEST: Level = Level::Avx2;
 
+    /// The level of this name, or else the best.
+    ///
+    /// # Panics
+    /// If there is a name, and no level has it. In a constant, that fails the build.
+    pub const fn named(name: Option<&str>) -> Level {
+        let Some(name) = name else { return Level::BEST };
+        match name.as_bytes() {
+            b"portable" => Level::Portable,
+            b"avx2" => Level::Avx2,
+            _ => panic!("TRIGSMITH_ISA must be portable or avx2"),
+        }
+    }
+
     /// Runs a job on the fastest instruction set, up to this one, that the processor has.
     #[inline(always)]
     pub fn run<J: Job>(self, job: J) -> J::Output {

@@ -35,7 +35,12 @@ impl<S: Store> Keys<S> {
 
     /// The keys of a block.
     #[inline(always)]
-    pub fn of_block<I: Isa>(&self, isa: I, input: &[S::Word], keys: &mut [[u8; SWEEP_LANES]]) -> Option<()> {
+    pub fn of_block<I: Isa>(
+        &self,
+        isa: I,
+        input: &[S::Word],
+        keys: &mut [[u8; SWEEP_LANES]],
+    ) -> Option<()> {
         let (mut rows, input) = (&*self.rows, input.as_chunks::<SWEEP_LANES>().0);
         for (keys, &[feature, count]) in keys.iter_mut().zip(self.keys.iter()) {
             let (rows, values) = (take_rows(&mut rows, count)?, input.get(feature as usize)?);

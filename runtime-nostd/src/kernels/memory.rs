@@ -10,7 +10,7 @@ use super::number::Word;
 /// Numbers, and arrays of them.
 ///
 /// # Safety
-/// The type is not empty, has no padding and no more alignment than a [`Line`], and any bits are a
+/// The type has no padding and no more alignment than a [`Line`], and any bits are a
 /// valid value of it.
 pub unsafe trait Plain: Copy + Send + Sync + 'static {}
 
@@ -23,7 +23,7 @@ macro_rules! plain {
 
 plain!(u8 i16 u32 i32 i64 f64);
 
-// SAFETY: an array adds no padding. An empty one fails to compile in the casts below.
+// SAFETY: an array adds no padding.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 
 /// Something that starts on a cache line, so that no vector of it straddles two.
@@ -36,15 +36,23 @@ pub type Line = Aligned<[u8; BYTES]>;
 
 /// Reads an array of numbers as a list of a table's entries.
 pub const fn table<N: Plain, T: Plain>(numbers: &Aligned<N>) -> &[T] {
-    let len = const { size_of::<N>() / size_of::<T>() };
+    let len = size_of::<N>() / size_of::<T>();
     // SAFETY: both types are `Plain`, the start is aligned, and the length rounds down.
     unsafe { slice::from_raw_parts((&raw const numbers.0).cast(), len) }
 }
 
-/// Uses scratch memory as a list of something else.
+/// Reads lines of memory as a list of something else.
+#[inline(always)]
+pub fn cast<T: Plain>(lines: &[Line]) -> &[T] {
+    let len = size_of_val(lines) / size_of::<T>();
+    // SAFETY: both types take any bits, the start is aligned, and the length rounds down.
+    unsafe { slice::from_raw_parts(lines.as_ptr().cast(), len) }
+}
+
+/// The same, to change.
 #[inline(always)]
 pub fn cast_mut<T: Plain>(lines: &mut [Line]) -> &mut [T] {
-    let len = size_of_val(lines) / const { size_of::<T>() };
+    let len = size_of_val(lines) / size_of::<T>();
     // SAFETY: both types take any bits, the start is aligned, and the length rounds down.
     unsafe { slice::from_raw_parts_mut(lines.as_mut_ptr().cast(), len) }
 }
@@ -72,6 +80,13 @@ pub struct Region {
     pub start: usize,
     /// The number of words.
     pub len: usize,
+}
+
+impl Region {
+    /// The `len` words from `start`.
+    pub const fn new(start: usize, len: usize) -> Self {
+        Region { start, len }
+    }
 }
 
 /// The scratch memory of a schedule.

@@ -26,10 +26,12 @@ mod wide;
 
 pub use self::dense::{Dense, FILTERS};
 pub use self::elementwise::{Binary, Constant, Lookup, Operator, Replace, Requantise};
-pub use self::encode::Encoder;
+pub use self::encode::{Encoder, Ports, encode_one};
 pub use self::isa::{BYTES, INTS, Isa, Job, Level};
 pub use self::keys::{Keys, MAX_RANK, SIGN};
-pub use self::memory::{Aligned, Line, Memory, Plain, Region, Static, Store, cast_mut, table};
+pub use self::memory::{
+    Aligned, Line, Memory, Plain, Region, Static, Store, cast, cast_mut, table,
+};
 pub use self::number::{Code, Word};
 pub use self::reshape::{Argmax, Gather, Pool};
 pub use self::schedule::{Frame, Schedule, Step, predict, predict_blocks};

@@ -132,7 +132,9 @@ impl<S: Store> Frame<S> {
         let formats = self.low.iter().zip(self.high.iter()).zip(self.reserved.iter());
         if lanes == 1 {
             let codes = part(codes, 0, inputs)?;
-            for ((word, &code), ((&low, &high), &reserved)) in value.iter_mut().zip(codes).zip(formats) {
+            for ((word, &code), ((&low, &high), &reserved)) in
+                value.iter_mut().zip(codes).zip(formats)
+            {
                 *word = admit(Word::saturate(code.into()), low, high, reserved);
             }
             return Some(());

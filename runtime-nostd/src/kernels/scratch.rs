@@ -57,13 +57,18 @@ mod shelf {
     impl<const LINES: usize, const COPIES: usize> Shelf<LINES, COPIES> {
         /// A shelf with nothing lent, for a static.
         pub const fn full() -> Self {
-            Shelf([const { Slot { lent: AtomicBool::new(false), lines: UnsafeCell::new(Stack::ZERO) } }; COPIES])
+            Shelf(
+                [const { Slot { lent: AtomicBool::new(false), lines: UnsafeCell::new(Stack::ZERO) } };
+                    COPIES],
+            )
         }
 
         /// Borrows a copy, and waits if all are lent.
-        pub fn borrow(&self) -> impl DerefMut<Target = [Line]> {
+        pub fn borrow(&self) -> impl DerefMut<Target = [Line]> + '_ {
             loop {
-                if let Some(slot) = self.0.iter().find(|slot| !slot.lent.swap(true, Ordering::Acquire)) {
+                if let Some(slot) =
+                    self.0.iter().find(|slot| !slot.lent.swap(true, Ordering::Acquire))
+                {
                     return Loan(slot);
                 }
                 core::hint::spin_loop();

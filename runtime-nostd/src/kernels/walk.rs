@@ -44,7 +44,8 @@ impl<S: Store> Step<S::Word> for Walk<S> {
         }
         for tree @ &[root, depth, ..] in self.trees.as_flattened() {
             for lane in (0..self.lanes).step_by(WALKERS) {
-                let reached = self.descend(input.get(lane..)?, [root as usize; WALKERS], depth, 1)?;
+                let reached =
+                    self.descend(input.get(lane..)?, [root as usize; WALKERS], depth, 1)?;
                 for (walker, node) in reached.into_iter().enumerate() {
                     self.add_leaf(output.get_mut(lane + walker..)?, node, tree)?;
                 }

@@ -1,0 +1,156 @@
+//! What the users of a generated crate see.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::Primitive;
+use super::literal::{Literal, number};
+use super::tables::Tables;
+use crate::emit::{Design, names};
+use crate::fixed::Port;
+use crate::plan::encoder;
+
+/// The most ports that the documentation lists. `ports.toml` has them all.
+const MAX_LISTED: usize = 200;
+
+/// The lines of the crate's documentation.
+pub fn crate_docs(design: &Design) -> Vec<String> {
+    let opening = [
+        &format!("The model `{}` in fixed point.", design.name),
+        "",
+        "[`encode`] turns values into input codes, [`predict`] and [`predict_batch`] turn those into",
+        "output codes, and [`decode`] turns those into scores. A code stands for `offset + step * code`.",
+    ];
+    let tables = [("input", &design.program.inputs), ("output", &design.program.outputs)];
+    let tables = tables.into_iter().flat_map(|(kind, ports)| port_table(kind, ports));
+    let lines = opening.into_iter().map(String::from).chain(tables);
+    lines.map(|line| format!(" {line}").trim_end().into()).collect()
+}
+
+fn port_table(kind: &str, ports: &[Port]) -> Vec<String> {
+    let heading = format!("| {kind} | name | codes | step | offset | missing |");
+    let mut lines = vec![String::new(), heading, "|--:|---|--:|--:|--:|--:|".into()];
+    for (index, Port { name, format }) in ports.iter().enumerate().take(MAX_LISTED) {
+        let ([low, high], step, offset) = (format.ordinary(), format.step, format.offset);
+        let (name, missing) =
+            (names::quoted(name), format.missing.map_or("none".into(), |code| code.to_string()));
+        lines.push(format!(
+            "| {index} | `{name}` | {low} to {high} | {step:?} | {offset:?} | {missing} |"
+        ));
+    }
+    if ports.len() > MAX_LISTED {
+        lines.extend([String::new(), format!("`ports.toml` lists all {} {kind}s.", ports.len())]);
+    }
+    lines
+}
+
+/// The items of the root module.
+pub fn items(design: &Design, tables: &mut Tables) -> TokenStream {
+    let (ports, codec) = (ports(design), codec(design, tables));
+    quote! {
+        mod host;
+        #[allow(dead_code, unused_imports)]
+        mod kernels;
+        #[allow(dead_code, clippy::approx_constant)]
+        mod tables;
+
+        /// The fastest instruction set that may be used, where the processor has it.
+        const LEVEL: kernels::Level = kernels::Level::named(option_env!("TRIGSMITH_ISA"));
+
+        #ports
+        #codec
+
+        /// The output codes of one event. A code outside its format counts as the nearest ordinary one.
+        ///
+        /// It uses no floats, does not allocate and cannot panic.
+        #[inline]
+        #[must_use]
+        pub fn predict(codes: &[Input; INPUTS]) -> [Output; OUTPUTS] {
+            self::host::predict(codes)
+        }
+
+        /// [`predict`] for many events, and faster. It stops at the end of the shorter slice.
+        pub fn predict_batch(codes: &[[Input; INPUTS]], scores: &mut [[Output; OUTPUTS]]) {
+            if cfg!(target_os = "none") {
+                for (scores, codes) in scores.iter_mut().zip(codes) {
+                    *scores = predict(codes);
+                }
+            } else {
+                self::host::predict_batch(codes, scores);
+            }
+        }
+    }
+}
+
+fn ports(design: &Design) -> TokenStream {
+    let (program, hash) = (design.program, design.hash);
+    let sides = [&program.inputs, &program.outputs];
+    let [inputs, outputs] = sides.map(|ports| number(ports.len()));
+    let [input, output] = sides.map(|ports| format_ident!("{}", Primitive::holding(ports).name()));
+    let names = program.inputs.iter().map(|port| &port.name);
+    quote! {
+        /// Tells this version of the model from any other.
+        pub const HASH: &str = #hash;
+        /// The number of inputs.
+        pub const INPUTS: usize = #inputs;
+        /// The number of outputs.
+        pub const OUTPUTS: usize = #outputs;
+        /// The inputs' names, in order.
+        pub static INPUT_NAMES: [&str; INPUTS] = [#(#names),*];
+        /// An input code.
+        pub type Input = #input;
+        /// An output code.
+        pub type Output = #output;
+    }
+}
+
+fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
+    let encoder = encoder(&design.program.inputs, 1).literal("input", tables);
+    let scale = |port: &Port| [port.format.offset, port.format.step];
+    let scales =
+        tables.add("output_scales", &Vec::from_iter(design.program.outputs.iter().map(scale)));
+    quote! {
+        /// A value was NaN, and its input reserves no code for a missing value.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct MissingInput {
+            /// The first such input, counted from 0.
+            pub input: usize,
+        }
+
+        impl core::fmt::Display for MissingInput {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                write!(f, "input {} is missing, and its format has no code for that", self.input)
+            }
+        }
+
+        impl core::error::Error for MissingInput {}
+
+        struct Ports;
+
+        impl kernels::Ports for Ports {
+            type Store = kernels::Static<i32>;
+
+            #[inline(always)]
+            fn encoder(&self) -> &kernels::Encoder<Self::Store> {
+                type Store = kernels::Static<i32>;
+                &const { #encoder }
+            }
+        }
+
+        /// Rounds and saturates one event's values to input codes. NaN is a missing value.
+        ///
+        /// # Errors
+        /// If a value is missing, and its input has no code for that.
+        #[inline]
+        pub fn encode(values: &[f32; INPUTS]) -> Result<[Input; INPUTS], MissingInput> {
+            kernels::encode_one(LEVEL, &Ports, values).map_err(|input| MissingInput { input })
+        }
+
+        /// The scores that output codes stand for.
+        #[must_use]
+        pub fn decode(codes: &[Output; OUTPUTS]) -> [f64; OUTPUTS] {
+            let scales: &[[f64; 2]] = kernels::table(&tables::#scales);
+            core::array::from_fn(|output| scales[output][0] + scales[output][1] * Into::<i64>::into(codes[output]) as f64)
+        }
+    }
+}
