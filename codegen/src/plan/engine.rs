@@ -128,8 +128,13 @@ fn unsaturated(format: &Format) -> [f64; 2] {
     // Its own inverse, between the bits of a float and integers in the same order.
     let reorder = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
     let float = |place: i64| f64::from_bits(reorder(place) as u64);
+    // A code's own value can round to its neighbour, so values to each side of it are tried too.
+    let [low, high] = format.ordinary();
+    let near = [0.0, 0.25, -0.25].map(|part| format.value(low.midpoint(high)) + part * format.step);
+    let Some(middle) = near.into_iter().find(|&value| !format.saturates(value)) else {
+        return [f64::INFINITY, f64::NEG_INFINITY];
+    };
     [f64::NEG_INFINITY, f64::INFINITY].map(|end| {
-        let middle = format.value(format.ordinary()[0]);
         let [mut inside, mut outside] = [middle, end].map(|x| reorder(x.to_bits() as i64));
         while inside.abs_diff(outside) > 1 {
             let between = inside.midpoint(outside);

@@ -45,7 +45,7 @@ impl<S: Store> Encoder<S> {
     /// The place of the first value that has no code, in any number of whole rows.
     #[cold]
     pub fn first_without_code<F: Copy + Into<f64>>(&self, values: &[F]) -> usize {
-        let has_code = |(&value, code): &(&F, &f64)| !(value.into().is_nan() && code.is_nan());
+        let has_code = |&(&value, code): &(&F, &f64)| !(value.into().is_nan() && code.is_nan());
         values.iter().zip(self.reserved.iter().cycle()).take_while(has_code).count()
     }
 

@@ -1,0 +1,126 @@
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use trigsmith_codegen::emit::rust::{self, Primitive};
+use trigsmith_codegen::emit::{Design, File};
+use trigsmith_codegen::fixed::{Builder, Op, Program, Value, random};
+
+use super::programs::{self, answers, events};
+
+/// Runs each included model on its file of events, from several threads with small stacks.
+const HARNESS: &str = r#"
+fn numbers(path: &str) -> Vec<i64> {
+    std::fs::read(path).unwrap().as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes)).collect()
+}
+
+macro_rules! check {
+    ($model:ident) => {{
+        let name = stringify!($model);
+        let codes = Vec::from_iter(numbers(&format!("{name}/inputs")).into_iter().map(|code| code as $model::Input));
+        let expected = Vec::from_iter(numbers(&format!("{name}/outputs")).into_iter().map(|code| code as $model::Output));
+        let (events, expected) = (codes.as_chunks().0, expected.as_chunks().0);
+        let check = || {
+            assert!(events.iter().map($model::predict).eq(expected.iter().copied()), "{name} by event");
+            let mut found = vec![[0; $model::OUTPUTS]; events.len()];
+            $model::predict_batch(events, &mut found);
+            assert!(found == expected, "{name} in a batch");
+        };
+        std::thread::scope(|scope| for _ in 0..2 {
+            std::thread::Builder::new().stack_size(512 << 10).spawn_scoped(scope, check).unwrap();
+        });
+    }};
+}
+"#;
+
+fn design<'a>(name: &'a str, program: &'a Program) -> Design<'a> {
+    Design { name, program, hash: "0123456789abcdef", provenance: &[], vectors: &[] }
+}
+
+fn write(dir: &Path, files: Vec<File>) {
+    for file in files {
+        fs::create_dir_all(dir.join(&file.path).parent().unwrap()).unwrap();
+        fs::write(dir.join(file.path), file.bytes).unwrap();
+    }
+}
+
+#[track_caller]
+fn run(command: &mut Command) {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Builds the programs as modules of one executable, and runs it.
+fn check(programs: &[Program], flags: &[&str]) {
+    let dir = tempfile::tempdir().unwrap();
+    let (mut modules, mut checks) = (String::new(), String::new());
+    for (index, program) in programs.iter().enumerate() {
+        let (name, carrier) =
+            (format!("model{index}"), Primitive::holding(&program.inputs).range());
+        let codes = Vec::from_iter(
+            events(program, 50).into_iter().map(|code| code.clamp(carrier.low, carrier.high)),
+        );
+        let bytes = |numbers: &[i64]| {
+            Vec::from_iter(numbers.iter().flat_map(|number| number.to_le_bytes()))
+        };
+        let vectors = [
+            File::new("inputs", bytes(&codes)),
+            File::new("outputs", bytes(&answers(program, &codes))),
+        ];
+        write(
+            &dir.path().join(&name),
+            [rust::module(&design(&name, program)), vectors.into()].concat(),
+        );
+        modules += &format!("pub mod {name} {{ include!(\"{name}/mod.rs\"); }}\n");
+        checks += &format!("check!({name});\n");
+    }
+    fs::write(dir.path().join("main.rs"), format!("{modules}{HARNESS}fn main() {{\n{checks}}}\n"))
+        .unwrap();
+    run(Command::new("rustc").args(["main.rs", "-Dwarnings"]).args(flags).current_dir(&dir));
+    run(Command::new(dir.path().join("main")).current_dir(&dir));
+}
+
+/// Needs more scratch memory than a stack has, and tables too large for text.
+fn large() -> Program {
+    let mut builder = Builder::new(programs::ports(3, 8));
+    let indices = (0..200_000).map(|index| index % 3).collect();
+    let input = builder.push(Op::Gather { input: Value::INPUTS, indices }).unwrap();
+    let winner = builder.push(Op::Argmax { input }).unwrap();
+    programs::finish(builder, winner)
+}
+
+#[test]
+fn unoptimised_modules_give_the_interpreters_bits_on_a_small_stack() {
+    let others = [programs::forest(1), programs::network(1), large()];
+    check(&Vec::from_iter((0..13).map(random::graph).chain(others)), &["--edition=2021"]);
+}
+
+#[test]
+fn optimised_modules_give_the_interpreters_bits() {
+    check(&[programs::forest(0), programs::network(0)], &["--edition=2024", "-O"]);
+}
+
+#[test]
+fn a_crate_with_odd_names_passes_clippy_and_predict_cannot_panic() {
+    let mut graph = random::graph(0).into_graph();
+    graph.inputs[0].name = "\"*/ \u{202e}\n[x]`".into();
+    let (program, dir) = (Program::new(graph).unwrap(), tempfile::tempdir().unwrap());
+    write(dir.path(), rust::files(&design("Odd", &program)));
+    let clippy =
+        ["clippy", "--offline", "--target-dir=target", "--", "-Dwarnings", "-Dmissing_docs"];
+    run(Command::new("cargo").args(clippy).current_dir(dir.path().join("rust")));
+
+    // This links only if the optimiser has removed every path to the panic handler.
+    let user = "#![no_std]
+        unsafe extern \"C\" { safe fn predict_can_panic() -> !; }
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { predict_can_panic() }
+        #[unsafe(no_mangle)] fn one(x: &[Odd::Input; Odd::INPUTS]) -> [Odd::Output; Odd::OUTPUTS] { Odd::predict(x) }
+        #[unsafe(no_mangle)] fn many(x: &[[Odd::Input; Odd::INPUTS]], y: &mut [[Odd::Output; Odd::OUTPUTS]]) { Odd::predict_batch(x, y) }";
+    fs::write(dir.path().join("user.rs"), user).unwrap();
+    let rustc = |arguments: &str| {
+        let shared = ["--edition=2024", "-O", "-Cpanic=abort"];
+        run(Command::new("rustc").args(shared).args(arguments.split(' ')).current_dir(&dir));
+    };
+    rustc("rust/src/lib.rs --crate-type=rlib --crate-name=Odd");
+    rustc("user.rs --crate-type=cdylib --extern=Odd=libOdd.rlib -lc -Clink-arg=-Wl,-z,defs");
+}

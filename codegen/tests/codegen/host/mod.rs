@@ -1,0 +1,6 @@
+//! The engine and the generated Rust, against the interpreter.
+
+mod encode;
+mod engine;
+mod generated;
+mod programs;
