@@ -7,5 +7,6 @@ macro_rules! sources {
 /// The name and text of each file of [`crate::kernels`].
 pub const KERNEL_SOURCES: &[(&str, &str)] = sources! {
     "mod.rs" "avx2.rs" "dense.rs" "elementwise.rs" "encode.rs" "isa.rs" "keys.rs" "memory.rs"
-    "number.rs" "portable.rs" "reshape.rs" "schedule.rs" "scratch.rs" "sweep.rs" "walk.rs" "wide.rs"
+    "number.rs" "portable.rs" "reshape.rs" "schedule.rs" "scratch.rs" "slices.rs"
+    "sweep.rs" "walk.rs" "wide.rs"
 };

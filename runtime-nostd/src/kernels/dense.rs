@@ -3,9 +3,10 @@
 //! One event has filters in its vector lanes, and a block has events. Both read the same weights.
 
 use super::isa::{INTS, Isa};
-use super::memory::{Line, Memory, Region, Store, cast_mut, part, part_mut};
+use super::memory::{Line, Memory, Region, Store, cast_mut};
 use super::number::{Code, Word};
 use super::schedule::Step;
+use super::slices::{part, part_mut, pieces};
 
 /// The number of filters in a bank, whose weights are stored side by side.
 pub const FILTERS: usize = INTS;
@@ -89,8 +90,8 @@ impl<S: Store> Dense<S> {
     ) -> Option<()> {
         let rules: &[_; N] = self.rules.get(bank..)?.first_chunk()?;
         let output: &mut [_; N] = output.get_mut(bank..)?.first_chunk_mut()?;
-        let run = self.run.max(1);
-        for (index, taps) in self.taps.chunks(run).enumerate() {
+        let run = self.run;
+        for (index, taps) in pieces(&self.taps, run).enumerate() {
             let mut sums = [isa.splat_int(0); N];
             let mut weights: [&[Pairs]; N] = [&[]; N];
             for n in 0..N {
@@ -160,8 +161,10 @@ impl<S: Store> Dense<S> {
         let (bank, first) = (filter / FILTERS, filter % FILTERS / N * N);
         let [bias, shift, min, max] = self.rules.get(bank)?;
         let weights = part(&self.weights, bank * self.taps.len(), self.taps.len())?;
-        let run = self.run.max(1);
-        for (index, (taps, weights)) in self.taps.chunks(run).zip(weights.chunks(run)).enumerate() {
+        let run = self.run;
+        for (index, (taps, weights)) in
+            pieces(&self.taps, run).zip(pieces(weights, run)).enumerate()
+        {
             let mut sums = [isa.splat_int(0); N];
             for (n, sum) in sums.iter_mut().enumerate() {
                 *sum = isa.splat_int(*bias.get(first + n)?);

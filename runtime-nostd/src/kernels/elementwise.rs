@@ -6,6 +6,7 @@ use super::isa::Isa;
 use super::memory::{Memory, Region, Store, split};
 use super::number::Word;
 use super::schedule::Step;
+use super::slices::{pieces, pieces_mut, rows, rows_mut};
 
 /// Sets `output` to `apply(rule, input)`, where each rule serves one element in all its lanes.
 #[inline(always)]
@@ -17,17 +18,14 @@ fn map<W: Word, R>(
 ) -> Option<()> {
     let (input, output, _) = memory.open(input, output)?;
     let period = rules.len() * lanes;
-    if period == 0 || lanes == 0 {
-        return None;
-    }
-    for (output, input) in output.chunks_mut(period).zip(input.chunks(period)) {
+    for (output, input) in pieces_mut(output, period).zip(pieces(input, period)) {
         if lanes == 1 {
             for ((y, &x), rule) in output.iter_mut().zip(input).zip(rules) {
                 *y = apply(rule, x);
             }
             continue;
         }
-        let elements = output.chunks_exact_mut(lanes).zip(input.chunks_exact(lanes));
+        let elements = rows_mut(output, lanes).zip(rows(input, lanes));
         for ((output, input), rule) in elements.zip(rules) {
             for (y, &x) in output.iter_mut().zip(input) {
                 *y = apply(rule, x);
@@ -50,8 +48,8 @@ pub struct Constant<S: Store> {
 impl<S: Store> Step<S::Word> for Constant<S> {
     #[inline(always)]
     fn run<I: Isa>(&self, _: I, memory: &mut Memory<S::Word>) -> Option<()> {
-        let rows = memory.value(self.output)?.chunks_exact_mut(self.lanes.max(1));
-        for (row, &element) in rows.zip(self.elements.iter()) {
+        let lanes = rows_mut(memory.value(self.output)?, self.lanes);
+        for (row, &element) in lanes.zip(self.elements.iter()) {
             row.fill(element);
         }
         Some(())

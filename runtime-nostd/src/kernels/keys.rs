@@ -1,8 +1,9 @@
 //! Turns a forest's inputs into bytes that compare with its thresholds as they do.
 
 use super::isa::{INTS, Isa};
-use super::memory::{Store, part, take};
+use super::memory::Store;
 use super::number::Word;
+use super::slices::{part, take};
 use super::sweep::SWEEP_LANES;
 
 /// The most thresholds that one key ranks an input among. A feature with more has several keys.

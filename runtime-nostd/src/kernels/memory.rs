@@ -131,23 +131,3 @@ pub fn split<W, const N: usize>(
     }
     Some((read, written))
 }
-
-/// Takes the first `count` entries off a list.
-#[inline(always)]
-pub fn take<'a, T>(list: &mut &'a [T], count: usize) -> Option<&'a [T]> {
-    let (first, rest) = list.split_at_checked(count)?;
-    *list = rest;
-    Some(first)
-}
-
-/// The `len` entries from `start`.
-#[inline(always)]
-pub fn part<T>(list: &[T], start: usize, len: usize) -> Option<&[T]> {
-    list.get(start..)?.get(..len)
-}
-
-/// The `len` entries from `start`, to change.
-#[inline(always)]
-pub fn part_mut<T>(list: &mut [T], start: usize, len: usize) -> Option<&mut [T]> {
-    list.get_mut(start..)?.get_mut(..len)
-}

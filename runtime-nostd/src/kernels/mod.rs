@@ -20,6 +20,7 @@ mod portable;
 mod reshape;
 mod schedule;
 mod scratch;
+mod slices;
 mod sweep;
 mod walk;
 mod wide;

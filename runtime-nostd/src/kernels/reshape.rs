@@ -3,9 +3,10 @@
 use core::hint::select_unpredictable;
 
 use super::isa::Isa;
-use super::memory::{Memory, Region, Store, part, part_mut, take};
+use super::memory::{Memory, Region, Store, cast_mut};
 use super::number::Word;
 use super::schedule::Step;
+use super::slices::{part, part_mut, rows, rows_mut, take};
 
 /// Copies spans of one value into another.
 pub struct Gather<S: Store> {
@@ -58,8 +59,8 @@ impl<S: Store> Step<S::Word> for Pool<S> {
     #[inline(always)]
     fn run<I: Isa>(&self, _: I, memory: &mut Memory<S::Word>) -> Option<()> {
         let (input, output, _) = memory.open(self.input, self.output)?;
-        let (mut members, pixel) = (&*self.members, self.pixel.max(1));
-        for (output, &count) in output.chunks_exact_mut(pixel).zip(self.counts.iter()) {
+        let (mut members, pixel) = (&*self.members, self.pixel);
+        for (output, &count) in rows_mut(output, pixel).zip(self.counts.iter()) {
             let (&first, rest) = take(&mut members, count as usize)?.split_first()?;
             output.copy_from_slice(part(input, first as usize, output.len())?);
             for &member in rest {
@@ -84,11 +85,11 @@ impl<W: Word> Step<W> for Argmax {
     #[inline(always)]
     fn run<I: Isa>(&self, _: I, memory: &mut Memory<W>) -> Option<()> {
         let (input, output, work) = memory.open(self.input, self.output)?;
-        let lanes = output.len().max(1);
-        let largest = part_mut(super::memory::cast_mut::<W>(work), 0, lanes)?;
+        let lanes = output.len();
+        let largest = part_mut(cast_mut::<W>(work), 0, lanes)?;
         largest.copy_from_slice(part(input, 0, lanes)?);
         output.fill(0.into());
-        for (index, element) in input.chunks_exact(lanes).enumerate().skip(1) {
+        for (index, element) in rows(input, lanes).enumerate().skip(1) {
             for ((winner, largest), &x) in output.iter_mut().zip(&mut *largest).zip(element) {
                 *winner = select_unpredictable(x > *largest, (index as i32).into(), *winner);
                 *largest = x.max(*largest);

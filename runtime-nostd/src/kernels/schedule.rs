@@ -3,8 +3,9 @@
 use core::ops::DerefMut;
 
 use super::isa::{Isa, Job, Level};
-use super::memory::{Line, Memory, Region, Store, cast_mut, part};
+use super::memory::{Line, Memory, Region, Store, cast_mut};
 use super::number::{Code, Word};
+use super::slices::{part, pieces, pieces_mut, rows, rows_mut};
 
 /// One kernel with its tables.
 pub trait Step<W>: Sized {
@@ -111,11 +112,8 @@ impl<S: Schedule, C: Code, O: Code> Job for Predict<'_, S, C, O> {
         let mut scratch = self.schedule.scratch();
         let (values, work) = scratch.split_at_mut_checked(frame.value_lines)?;
         let mut memory = Memory { values: cast_mut(values), work };
-        if frame.input.len == 0 || frame.output.len == 0 {
-            return None;
-        }
-        let blocks = self.codes.chunks(frame.input.len);
-        for (codes, scores) in blocks.zip(self.scores.chunks_mut(frame.output.len)) {
+        let blocks = pieces(self.codes, frame.input.len);
+        for (codes, scores) in blocks.zip(pieces_mut(self.scores, frame.output.len)) {
             frame.load(codes, memory.value(frame.input)?)?;
             self.schedule.steps(isa, &mut memory)?;
             frame.store(memory.value(frame.output)?, scores)?;
@@ -139,15 +137,12 @@ impl<S: Store> Frame<S> {
             }
             return Some(());
         }
-        if lanes == 0 || inputs == 0 {
-            return None;
-        }
-        for (lane, row) in codes.chunks_exact(inputs).enumerate().take(lanes) {
-            for (element, &code) in value.chunks_exact_mut(lanes).zip(row) {
+        for (lane, row) in rows(codes, inputs).enumerate().take(lanes) {
+            for (element, &code) in rows_mut(value, lanes).zip(row) {
                 *element.get_mut(lane)? = Word::saturate(code.into());
             }
         }
-        for (element, ((&low, &high), &reserved)) in value.chunks_exact_mut(lanes).zip(formats) {
+        for (element, ((&low, &high), &reserved)) in rows_mut(value, lanes).zip(formats) {
             for word in element {
                 *word = admit(*word, low, high, reserved);
             }
@@ -158,9 +153,9 @@ impl<S: Store> Frame<S> {
     /// Turns lanes into rows.
     #[inline(always)]
     fn store<O: Code>(&self, value: &[S::Word], scores: &mut [O]) -> Option<()> {
-        let outputs = value.len().checked_div(self.lanes).filter(|&outputs| outputs > 0)?;
-        for (lane, row) in scores.chunks_exact_mut(outputs).enumerate().take(self.lanes) {
-            for (score, element) in row.iter_mut().zip(value.chunks_exact(self.lanes)) {
+        let outputs = value.len().checked_div(self.lanes)?;
+        for (lane, row) in rows_mut(scores, outputs).enumerate().take(self.lanes) {
+            for (score, element) in row.iter_mut().zip(rows(value, self.lanes)) {
                 *score = O::wrap((*element.get(lane)?).into());
             }
         }

@@ -7,9 +7,10 @@
 
 use super::isa::{BYTES, Isa};
 use super::keys::Keys;
-use super::memory::{Memory, Region, Store, cast_mut, part_mut, take};
+use super::memory::{Memory, Region, Store, cast_mut};
 use super::number::Word;
 use super::schedule::Step;
+use super::slices::{part_mut, rows, take};
 
 /// The number of events in a block that has a sweep.
 pub const SWEEP_LANES: usize = VECTORS * BYTES;
@@ -63,11 +64,11 @@ impl<S: Store> EventSweep<S> {
     fn add_leaves(&self, mut states: &[u8], output: &mut [S::Word]) -> Option<()> {
         let mut leaves = &*self.leaves;
         for &[first, width, trees, each] in self.runs.iter() {
-            let (states, each) = (take(&mut states, trees as usize)?, (each as usize).max(1));
+            let (states, each) = (take(&mut states, trees as usize)?, each as usize);
             for stored in part_mut(output, first as usize, width as usize)? {
                 let mut sum = *stored;
                 let leaves = take(&mut leaves, states.len() * each)?;
-                for (leaves, &state) in leaves.chunks_exact(each).zip(states) {
+                for (leaves, &state) in rows(leaves, each).zip(states) {
                     sum = sum.plus(*leaves.get(usize::from(state))?);
                 }
                 *stored = sum;

@@ -1,9 +1,10 @@
 //! Large trees, by following several paths at once so that their loads overlap.
 
 use super::isa::Isa;
-use super::memory::{Memory, Region, Store, part};
+use super::memory::{Memory, Region, Store};
 use super::number::Word;
 use super::schedule::Step;
+use super::slices::part;
 
 /// The number of paths that are followed at once.
 pub const WALKERS: usize = 8;

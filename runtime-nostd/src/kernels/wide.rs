@@ -1,9 +1,10 @@
 //! Dense layers and convolutions whose values or weights need more than 16 bits.
 
 use super::isa::{INTS, Isa};
-use super::memory::{Memory, Region, Store, part, take};
+use super::memory::{Memory, Region, Store};
 use super::number::Word;
 use super::schedule::Step;
+use super::slices::{part, rows_mut, take};
 
 /// Applies filters at each position of an image, with no bias. A dense layer has one position.
 pub struct WideDense<S: Store> {
@@ -27,8 +28,8 @@ impl<S: Store> Step<S::Word> for WideDense<S> {
     #[inline(always)]
     fn run<I: Isa>(&self, _: I, memory: &mut Memory<S::Word>) -> Option<()> {
         let (input, output, _) = memory.open(self.input, self.output)?;
-        let lanes = self.lanes.max(1);
-        let mut results = output.chunks_exact_mut(lanes);
+        let lanes = self.lanes;
+        let mut results = rows_mut(output, lanes);
         for &origin in self.origins.iter() {
             let mut weights = &*self.weights;
             for sums in results.by_ref().take(self.filters) {

@@ -101,7 +101,7 @@ fn optimised_modules_give_the_interpreters_bits() {
 }
 
 #[test]
-fn a_crate_with_odd_names_passes_clippy_and_predict_cannot_panic() {
+fn a_crate_with_odd_names_passes_clippy() {
     let mut graph = random::graph(0).into_graph();
     graph.inputs[0].name = "\"*/ \u{202e}\n[x]`".into();
     let (program, dir) = (Program::new(graph).unwrap(), tempfile::tempdir().unwrap());
@@ -109,18 +109,32 @@ fn a_crate_with_odd_names_passes_clippy_and_predict_cannot_panic() {
     let clippy =
         ["clippy", "--offline", "--target-dir=target", "--", "-Dwarnings", "-Dmissing_docs"];
     run(Command::new("cargo").args(clippy).current_dir(dir.path().join("rust")));
+}
 
-    // This links only if the optimiser has removed every path to the panic handler.
-    let user = "#![no_std]
-        unsafe extern \"C\" { safe fn predict_can_panic() -> !; }
-        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { predict_can_panic() }
-        #[unsafe(no_mangle)] fn one(x: &[Odd::Input; Odd::INPUTS]) -> [Odd::Output; Odd::OUTPUTS] { Odd::predict(x) }
-        #[unsafe(no_mangle)] fn many(x: &[[Odd::Input; Odd::INPUTS]], y: &mut [[Odd::Output; Odd::OUTPUTS]]) { Odd::predict_batch(x, y) }";
+#[test]
+fn predict_has_no_floats_and_calls_nothing_that_can_panic() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut user = String::from("#![no_std]\n");
+    let programs = [programs::forest(1), programs::network(1), random::graph(7), random::graph(9)];
+    for (index, program) in programs.iter().enumerate() {
+        write(&dir.path().join(format!("m{index}")), rust::module(&design("model", program)));
+        user += &format!(
+            "mod m{index} {{ include!(\"m{index}/mod.rs\");
+                #[used] static ONE: fn(&[Input; INPUTS]) -> [Output; OUTPUTS] = predict;
+                #[used] static MANY: fn(&[[Input; INPUTS]], &mut [[Output; OUTPUTS]]) = predict_batch; }}"
+        );
+    }
     fs::write(dir.path().join("user.rs"), user).unwrap();
-    let rustc = |arguments: &str| {
-        let shared = ["--edition=2024", "-O", "-Cpanic=abort"];
-        run(Command::new("rustc").args(shared).args(arguments.split(' ')).current_dir(&dir));
-    };
-    rustc("rust/src/lib.rs --crate-type=rlib --crate-name=Odd");
-    rustc("user.rs --crate-type=cdylib --extern=Odd=libOdd.rlib -lc -Clink-arg=-Wl,-z,defs");
+    let flags = "user.rs --edition=2024 --crate-type=lib -O -Cpanic=abort --emit=llvm-ir";
+    run(Command::new("rustc").args(flags.split(' ')).current_dir(&dir));
+    let code = fs::read_to_string(dir.path().join("user.ll")).unwrap();
+    assert!(code.contains("predict_batch"));
+    for line in code.lines() {
+        let is_harmless = line.contains("@llvm.") || line.contains("@rust_eh_personality");
+        assert!(!line.starts_with("declare") || is_harmless, "it calls {line}");
+        assert!(
+            !["fadd", "fmul", "fcmp", "tofp"].iter().any(|op| line.contains(&format!("{op} "))),
+            "{line}"
+        );
+    }
 }
