@@ -118,6 +118,7 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
         }
 
         impl core::fmt::Display for MissingInput {
+            #[inline]
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                 write!(f, "input {} is missing, and its format has no code for that", self.input)
             }
