@@ -132,7 +132,7 @@ impl Arrays {
         })
     }
 
-    fn node(&self, id: i64, divisor: f64, inputs: &mut [Input]) -> Result<Node<i64>> {
+    fn node(&self, id: i64, divisor: f64, inputs: &mut [Input]) -> Result<Node> {
         if id < 0 {
             return Ok(Node::Leaf(vec![entry(&self.leaves, index(!id)?, "leaf_value")? / divisor]));
         }

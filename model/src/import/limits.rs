@@ -15,6 +15,38 @@ pub const MAX_FILE_BYTES: u64 = 1 << 30;
 pub const MAX_NESTING: usize = 128;
 /// The most values, of leaves and of category sets, in all of a model's trees.
 pub const MAX_TREE_VALUES: usize = 1 << 25;
+/// The most nodes or layers in a network's graph.
+pub const MAX_NODES: usize = 100_000;
+/// The most axes of one tensor.
+pub const MAX_AXES: usize = 8;
+/// The most values in one tensor.
+pub const MAX_TENSOR_VALUES: usize = 1 << 25;
+/// The most values that a graph's nodes may read and write between them, weights included.
+pub const MAX_GRAPH_VALUES: usize = 1 << 28;
+
+/// Counts values against [`MAX_GRAPH_VALUES`].
+#[derive(Default)]
+pub(super) struct Budget(usize);
+
+impl Budget {
+    pub fn spend(&mut self, values: usize) -> Result<()> {
+        self.0 = self.0.saturating_add(values);
+        if self.0 > MAX_GRAPH_VALUES {
+            unsupported!("the graph handles more than the limit of {MAX_GRAPH_VALUES} values");
+        }
+        Ok(())
+    }
+}
+
+/// The number of values in a tensor of this shape.
+pub(super) fn count_values(shape: &[usize]) -> Result<usize> {
+    // An axis of length 0 must not hide the size of the others.
+    let bound = shape.iter().fold(1usize, |product, &size| product.saturating_mul(size.max(1)));
+    if bound > MAX_TENSOR_VALUES {
+        unsupported!("a tensor is past the limit of {MAX_TENSOR_VALUES} values");
+    }
+    Ok(shape.iter().product())
+}
 
 pub(super) fn check_width(count: usize, what: &str) -> Result<()> {
     if !(1..=MAX_WIDTH).contains(&count) {

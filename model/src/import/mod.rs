@@ -13,8 +13,11 @@ macro_rules! unsupported {
 
 mod boundary;
 mod errors;
+mod folder;
 mod lightgbm;
 pub mod limits;
+mod net;
+mod onnx;
 mod outputs;
 mod python_json;
 mod recognise;
@@ -23,6 +26,7 @@ mod xgboost;
 
 use std::path::Path;
 
+use self::folder::Folder;
 use self::recognise::Kind;
 use crate::{Input, Model, Result};
 
@@ -37,11 +41,15 @@ pub struct Imported {
 
 /// Reads a model file of any known format, gzipped or not. Errors do not repeat the path.
 pub fn from_path(path: &Path) -> Result<Imported> {
-    from_bytes(&limits::read_file(path)?)
+    read(&limits::read_file(path)?, Folder(Some(path)))
 }
 
 /// Reads a model that is whole in memory, with no files beside it.
 pub fn from_bytes(bytes: &[u8]) -> Result<Imported> {
+    read(bytes, Folder(None))
+}
+
+fn read(bytes: &[u8], folder: Folder) -> Result<Imported> {
     let unzipped;
     let bytes = if bytes.starts_with(recognise::GZIP) {
         unzipped = limits::gunzip(bytes)?;
@@ -55,6 +63,7 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Imported> {
         Kind::XgboostJson => xgboost::read_json(bytes, &mut notes)?,
         Kind::XgboostBinary => xgboost::read_ubjson(bytes, &mut notes)?,
         Kind::Lightgbm => lightgbm::read(bytes, &mut notes)?,
+        Kind::Onnx => onnx::read(bytes, folder)?,
     };
     model.check()?;
     Ok(Imported { model, notes })

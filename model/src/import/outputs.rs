@@ -15,6 +15,11 @@ pub(super) fn as_competing_classes(model: &mut Model) {
     }
 }
 
+/// Keeps the second of two scores.
+pub(super) fn keep_signal(model: &mut Model) {
+    combine(model, [0.0, 1.0]);
+}
+
 /// Replaces the model's two outputs with their weighted sum.
 fn combine(model: &mut Model, factors: [f64; 2]) {
     let sum = |first: usize, values: &[f64]| -> f64 {
@@ -24,10 +29,11 @@ fn combine(model: &mut Model, factors: [f64; 2]) {
     match &mut model.ops[input.0] {
         Op::Forest { forest: Forest { base, trees }, .. } => {
             *base = vec![sum(0, base)];
-            for Tree { output, width, leaves, .. } in trees {
+            for Tree { output, width, leaves, .. } in trees.iter_mut() {
                 *leaves = leaves.chunks(*width).map(|leaf| sum(*output, leaf)).collect();
                 (*output, *width) = (0, 1);
             }
+            trees.retain(|tree| tree.leaves.iter().any(|&leaf| leaf != 0.0));
         }
         Op::Dense { weights, bias, .. } => {
             let (first, second) = weights.split_at(weights.len() / 2);

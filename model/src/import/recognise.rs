@@ -14,6 +14,7 @@ pub(super) enum Kind {
     XgboostJson,
     XgboostBinary,
     Lightgbm,
+    Onnx,
 }
 
 pub(super) fn kind(bytes: &[u8]) -> Result<Kind> {
@@ -22,6 +23,7 @@ pub(super) fn kind(bytes: &[u8]) -> Result<Kind> {
         [b'{', b'L' | b'l' | b'I' | b'i' | b'U', ..] => Kind::XgboostBinary,
         [b'{', ..] => json_kind(bytes)?,
         [b't', b'r', b'e', b'e', b'\n' | b'\r', ..] => Kind::Lightgbm,
+        [0x08, 1..=63, ..] => Kind::Onnx,
         _ => unsupported!("this is not a model file of a known format"),
     })
 }

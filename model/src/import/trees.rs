@@ -7,16 +7,16 @@ use super::errors::At;
 use super::limits::MAX_TREE_VALUES;
 use crate::{Forest, Growth, MAX_TREE_DEPTH, Result, Tree};
 
-/// What a file says about one node. `N` is how the file refers to nodes.
-pub(super) enum Node<N> {
+/// What a file says about one node.
+pub(super) enum Node {
     Leaf(Vec<f64>),
     /// Values in `set` go to the child `inside`; so do missing ones if `missing_inside`.
     Split {
         feature: usize,
         set: Set,
         missing_inside: bool,
-        inside: N,
-        outside: N,
+        inside: i64,
+        outside: i64,
     },
 }
 
@@ -33,11 +33,12 @@ impl Grove {
     }
 
     /// Adds the tree below `root`, whose leaves add to `width` outputs from `output` on.
+    /// Formats that number their leaves apart give leaf `n` the id `!n`.
     pub fn add(
         &mut self,
         (output, width): (usize, usize),
         root: i64,
-        mut read: impl FnMut(i64) -> Result<Node<i64>>,
+        mut read: impl FnMut(i64) -> Result<Node>,
     ) -> Result<()> {
         let outputs = self.forest.base.len();
         if output.saturating_add(width) > outputs {
@@ -45,16 +46,19 @@ impl Grove {
         }
         let mut seen = HashSet::new();
         let tree = Tree::grow(output, width, (root, 0), |(id, depth)| {
-            if !seen.insert(id) {
-                invalid!("node {id} is reached twice, so the nodes form a cycle or are not a tree");
-            }
-            read(id).and_then(|node| self.growth(node, depth)).at(|| format!("node {id}"))
+            let growth = read(id).and_then(|node| {
+                if matches!(node, Node::Split { .. }) && !seen.insert(id) {
+                    invalid!("it is reached twice, so the nodes form a cycle or are not a tree");
+                }
+                self.growth(node, depth)
+            });
+            growth.at(|| if id < 0 { format!("leaf {}", !id) } else { format!("node {id}") })
         })?;
         self.forest.trees.push(tree);
         Ok(())
     }
 
-    fn growth<N>(&mut self, node: Node<N>, depth: usize) -> Result<Growth<f64, (N, usize)>> {
+    fn growth(&mut self, node: Node, depth: usize) -> Result<Growth<f64, (i64, usize)>> {
         match node {
             Node::Leaf(values) => {
                 if !values.iter().all(|value| value.abs() < f64::MAX) {

@@ -1,0 +1,98 @@
+//! A source's own quantisers, for weights and for activations.
+
+use super::{Cell, Net, Tensor, shortest};
+use crate::import::boundary::single;
+use crate::{Error, Format, Op, Result, Rounding};
+
+/// `(round(clamp(x / step + zero)) - zero) * step`. One signed bit gives `-step` or `step`.
+#[derive(Clone, Copy)]
+pub struct Quantiser {
+    pub bits: u32,
+    pub signed: bool,
+    /// Whether the lowest signed code, or the highest unsigned one, is left out.
+    pub narrow: bool,
+    pub rounding: Rounding,
+}
+
+impl Quantiser {
+    fn is_bipolar(self) -> bool {
+        self.bits == 1 && self.signed
+    }
+
+    fn format(self, step: f64, zero: f64) -> Result<Format> {
+        let Quantiser { bits, signed, rounding, .. } = self;
+        let mut format =
+            Format { bits, signed, step, offset: 0.0 - zero * step, missing: None, rounding };
+        if zero.fract() != 0.0 || self.is_bipolar() && zero != 0.0 {
+            unsupported!("a zero point of {zero} is not supported for {bits} bits");
+        }
+        if self.is_bipolar() {
+            format = Format {
+                signed: false,
+                step: 2.0 * step,
+                offset: -step,
+                rounding: Rounding::HalfUp,
+                ..format
+            };
+        }
+        format.check().map_err(Error::Invalid)?;
+        Ok(format)
+    }
+
+    /// The lowest and highest codes in use.
+    fn codes(self, format: Format) -> [i64; 2] {
+        match format.codes() {
+            [low, high] if self.narrow && format.signed => [low + 1, high],
+            [low, high] if self.narrow && !self.signed => [low, high - 1],
+            all => all,
+        }
+    }
+
+    /// One weight, with the division in single precision as in the source.
+    fn weight(self, x: f64, step: f64, zero: f64) -> Result<Cell> {
+        let [low, high] = self.codes(self.format(step, zero)?);
+        let code = match single(single(x / step) + zero) {
+            exact if exact.is_nan() => invalid!("a weight is NaN"),
+            exact if self.is_bipolar() => {
+                if exact >= 0.0 {
+                    1.0
+                } else {
+                    -1.0
+                }
+            }
+            exact => self.rounding.apply(exact.clamp(low as f64, high as f64)) - zero,
+        };
+        Ok(Cell::Coded { code: code as i32, step })
+    }
+}
+
+impl Net {
+    pub fn quantise(
+        &mut self,
+        x: &Tensor,
+        steps: &Tensor,
+        zeros: &Tensor,
+        quantiser: Quantiser,
+    ) -> Result<Tensor> {
+        if x.is_constant() {
+            let [x, steps, zeros] = Tensor::aligned([x, steps, zeros])?;
+            let weights = x.numbers()?.into_iter().zip(steps.numbers()?).zip(zeros.numbers()?);
+            let cells = weights.map(|((x, step), zero)| quantiser.weight(x, step, zero));
+            return Tensor::new(x.shape(), cells.collect::<Result<Vec<_>>>()?);
+        }
+        let rounded = self.each(x, [steps, zeros], |input, [steps, zeros]| {
+            let formats =
+                steps.into_iter().zip(zeros).map(|(step, zero)| quantiser.format(step, zero));
+            Ok(Op::Quantise { input, formats: shortest(formats.collect::<Result<_>>()?) })
+        })?;
+        if !quantiser.narrow || quantiser.is_bipolar() {
+            return Ok(rounded);
+        }
+        let (Some(step), Some(zero)) = (steps.uniform(), zeros.uniform()) else {
+            unsupported!("a narrow range needs one scale and one zero point for all activations");
+        };
+        let format = quantiser.format(step, zero)?;
+        let [min, max] = quantiser.codes(format).map(|code| format.value(code));
+        self.clip(&rounded, min, max)
+    }
+}

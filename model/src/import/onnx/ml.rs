@@ -1,0 +1,90 @@
+//! The operators of ONNX-ML.
+
+use super::ensembles;
+use super::layout::gather;
+use super::node::Node;
+use crate::import::net::{Net, Tensor};
+use crate::{Function, Result};
+
+pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
+    let x = node.operand(0)?;
+    let list = |name, default| {
+        let numbers = node.reals(name)?;
+        Ok(if numbers.is_empty() { Tensor::scalar(default) } else { Tensor::of(numbers) })
+    };
+    Ok(Some(match node.op() {
+        "ZipMap" => x.clone(),
+        "Scaler" => {
+            let centred = net.subtract(x, &list("offset", 0.0)?)?;
+            net.multiply(&centred, &list("scale", 1.0)?)?
+        }
+        "Imputer" if node.float("replaced_value_float").is_some_and(f64::is_nan) => {
+            net.fill(x, &list("imputed_value_floats", 0.0)?)?
+        }
+        "Imputer" => unsupported!("only NaN can be imputed: mark missing values with NaN"),
+        "ArrayFeatureExtractor" => gather(x, x.axis(-1)?, &node.operand(1)?.reshape_open(&[-1])?)?,
+        "FeatureVectorizer" => {
+            let parts = node.all_operands();
+            if !parts
+                .iter()
+                .map(|part| part.len() as i64)
+                .eq(node.ints("inputdimensions").iter().copied())
+            {
+                unsupported!("its `inputdimensions` must be the sizes of its operands");
+            }
+            Tensor::list(parts.iter().flat_map(Tensor::cells).copied()).reshape_open(&[1, -1])?
+        }
+        "Normalizer" if node.text("norm") == Some("L1") && net.is_normalised(x.cells()) => {
+            x.clone()
+        }
+        "Normalizer" => unsupported!(
+            "only a softmax may be normalised; for a classifier, export with `raw_scores`"
+        ),
+        "LinearClassifier" | "LinearRegressor" => linear(net, node, x, &list("intercepts", 0.0)?)?,
+        "TreeEnsembleClassifier" | "TreeEnsembleRegressor" => ensembles::by_ids(net, node, x)?,
+        "TreeEnsemble" => ensembles::by_roots(net, node, x)?,
+        _ => return Ok(None),
+    }))
+}
+
+fn linear(net: &mut Net, node: &Node, x: &Tensor, intercepts: &Tensor) -> Result<Tensor> {
+    let rows = Tensor::of(node.reals("coefficients")?).reshape_open(&[-1, x.len() as i64])?;
+    let transform = node.text("post_transform").unwrap_or("NONE");
+    let count = rows.shape()[0];
+    if node.op() == "LinearClassifier" && count == 1 {
+        unsupported!("a classifier needs one row of coefficients for each class");
+    }
+    let mut scores = |rows: &Tensor, intercepts: &Tensor| {
+        let sums = net.dense(&x.reshape(&[1, x.len()])?, rows)?;
+        net.add(&sums, intercepts)
+    };
+    let intercepts = intercepts.broadcast(&[count])?;
+    if transform == "LOGISTIC" && count == 2 && mirrored(&rows)? && mirrored(&intercepts)? {
+        let signal = scores(&rows.select(0, 1..2)?, &intercepts.select(0, 1..2)?)?;
+        return both_probabilities(net, &signal);
+    }
+    let scores = scores(&rows, &intercepts)?;
+    post_transform(net, &scores, transform)
+}
+
+/// Whether the second half of a constant is the negative of the first.
+fn mirrored(tensor: &Tensor) -> Result<bool> {
+    let numbers = tensor.numbers()?;
+    let (first, second) = numbers.split_at(numbers.len() / 2);
+    Ok(first.iter().zip(second).all(|(a, b)| *a == -b))
+}
+
+/// The background's and the signal's probability, from the signal's score.
+pub fn both_probabilities(net: &mut Net, score: &Tensor) -> Result<Tensor> {
+    let signal = net.apply(score, Function::Sigmoid)?;
+    Tensor::concat(&[net.rescale(&signal, -1.0, 1.0)?, signal], -1)
+}
+
+pub fn post_transform(net: &mut Net, scores: &Tensor, name: &str) -> Result<Tensor> {
+    match name {
+        "NONE" => Ok(scores.clone()),
+        "LOGISTIC" => net.apply(scores, Function::Sigmoid),
+        "SOFTMAX" => net.softmax(scores, scores.len()),
+        _ => unsupported!("the `post_transform` {name:?} is not supported"),
+    }
+}
