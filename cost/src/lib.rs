@@ -1,3 +1,5 @@
 //! What logic costs in LUTs, delay and instructions.
 
+pub mod area;
+pub mod delay;
 pub mod mcu;

@@ -4,6 +4,7 @@
 //! that runner blocks of events, and compares what comes back with the interpreter's answers.
 
 mod check;
+mod hardware;
 mod rust;
 mod target;
 pub mod tools;

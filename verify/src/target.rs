@@ -72,7 +72,9 @@ impl Target {
         match self {
             Target::Rust => crate::rust::build(job, scratch),
 
-            Target::Hls | Target::Verilog | Target::Vhdl => unbuilt(),
+            Target::Hls => crate::hardware::hls::build(job, scratch),
+            Target::Verilog => crate::hardware::rtl::verilog(job, scratch),
+            Target::Vhdl => crate::hardware::rtl::vhdl(job, scratch),
 
             Target::CortexM0 | Target::CortexM4 | Target::Riscv32 => unbuilt(),
         }

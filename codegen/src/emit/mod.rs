@@ -1,7 +1,12 @@
 //! The emitters, one module per language. They print, and decide nothing.
 
+mod circuit;
+pub mod hls;
 pub mod names;
+pub mod rtl;
 pub mod rust;
+pub mod verilog;
+pub mod vhdl;
 
 use crate::fixed::Program;
 

@@ -1,0 +1,155 @@
+//! Forests. Each tree becomes a small table on shared comparators, and the tables are summed.
+
+mod address;
+mod codes;
+mod slots;
+
+use self::codes::Codes;
+use super::bit::Bit;
+use super::build::Builder;
+use super::sum::Terms;
+use super::word::Word;
+use crate::fixed::{Child, Forest, Range, Tree};
+
+/// The most leaves that one table can tell apart, less one for "the event went elsewhere".
+const PIECE_LEAVES: usize = (1 << trigsmith_cost::area::LUT_INPUTS) - 1;
+
+/// A tree whose tests have become wires.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Decision {
+    Leaf(Vec<i64>),
+    /// The second branch is taken if the wire is set, which is never an inverted one.
+    Fork(Bit, Box<[Decision; 2]>),
+}
+
+/// The walk down one tree.
+struct Walk<'a> {
+    builder: &'a mut Builder,
+    inputs: &'a [Word],
+    missing: &'a [Option<i64>],
+    /// For each feature, the codes that can reach the present node.
+    possible: Vec<Codes>,
+    /// The bits that are set on the way to the present node.
+    path: Vec<Bit>,
+    /// The parts that were cut off the tree. It is their sum, with what remains.
+    pieces: Vec<Decision>,
+    /// The leaves that can be reached.
+    reached: Vec<u32>,
+}
+
+/// For each output, the terms of its sum and their range.
+pub(super) fn lower(
+    builder: &mut Builder,
+    forest: &Forest<i64>,
+    inputs: &[Word],
+    missing: &[Option<i64>],
+) -> Vec<(Terms, Range)> {
+    let start = |&base: &i64| (Terms::constant(base), Range::point(base));
+    let mut sums: Vec<_> = forest.base.iter().map(start).collect();
+    let possible = inputs.iter().map(|word| Codes::of(word.range)).collect();
+    let (path, pieces, reached) = (vec![], vec![], vec![]);
+    let mut walk = Walk { builder, inputs, missing, possible, path, pieces, reached };
+    for tree in &forest.trees {
+        let sums = &mut sums[tree.output..][..tree.width];
+        let rest = walk.descend(tree, tree.root());
+        for piece in walk.pieces.drain(..).chain([rest]) {
+            let functions = address::functions(walk.builder, &piece);
+            sums.iter_mut().zip(functions).for_each(|(sum, function)| sum.0.add_function(function));
+        }
+        for (lane, (_, range)) in sums.iter_mut().enumerate() {
+            let leaves = Range::of(walk.reached.iter().map(|&leaf| tree.leaf(leaf)[lane]));
+            *range = Range::new(range.low + leaves.low, range.high + leaves.high);
+        }
+        walk.reached.clear();
+    }
+    sums
+}
+
+impl Walk<'_> {
+    /// A subtree without its dead branches, and with at most [`PIECE_LEAVES`] leaves.
+    fn descend(&mut self, tree: &Tree<i64>, node: Child) -> Decision {
+        let split = match node {
+            Child::Split(index) => &tree.splits[index as usize],
+            Child::Leaf(leaf) => {
+                self.reached.push(leaf);
+                return Decision::Leaf(tree.leaf(leaf).to_vec());
+            }
+        };
+        let (feature, word) = (split.feature, &self.inputs[split.feature]);
+        let rightward = Codes::going_right(split, self.missing[feature]);
+        let before = self.possible[feature].clone();
+        let sides = [before.and(&rightward.not()), before.and(&rightward)];
+        if sides.iter().any(Codes::is_empty) {
+            return self.descend(tree, if sides[0].is_empty() { split.right } else { split.left });
+        }
+        let goes_right = rightward.test(self.builder, word);
+        let mut branches = [(0, split.left), (1, split.right)].map(|(side, child)| {
+            self.possible[feature] = sides[side].clone();
+            self.path.push(goes_right.flipped_if(side == 0));
+            let branch = self.descend(tree, child);
+            self.path.pop();
+            branch
+        });
+        self.possible[feature] = before;
+        while branches[0].leaves().len() + branches[1].leaves().len() > PIECE_LEAVES {
+            let side = usize::from(branches[1].leaves().len() > branches[0].leaves().len());
+            self.cut_off(&mut branches[side], goes_right.flipped_if(side == 0), tree.width);
+        }
+        Decision::fork(goes_right, branches)
+    }
+
+    /// Makes a branch a piece of its own, and leaves zeros in its place.
+    fn cut_off(&mut self, branch: &mut Decision, taken: Bit, width: usize) {
+        let zeros = Decision::Leaf(vec![0; width]);
+        let arrives = self.builder.all(&[&self.path[..], &[taken]].concat());
+        let piece = std::mem::replace(branch, zeros.clone());
+        self.pieces.push(Decision::fork(arrives, [zeros, piece]));
+    }
+}
+
+impl Decision {
+    fn fork(condition: Bit, [clear, set]: [Decision; 2]) -> Decision {
+        match condition {
+            Bit::Constant(false) => clear,
+            _ if condition == Bit::ONE || clear == set => set,
+            _ if condition.is_inverted() => Decision::Fork(!condition, Box::new([set, clear])),
+            _ => Decision::Fork(condition, Box::new([clear, set])),
+        }
+    }
+
+    /// Every node, each before those below it.
+    fn nodes(&self) -> Vec<&Decision> {
+        let (mut nodes, mut pending) = (vec![], vec![self]);
+        while let Some(node) = pending.pop() {
+            nodes.push(node);
+            if let Decision::Fork(_, branches) = node {
+                pending.extend(branches.iter().rev());
+            }
+        }
+        nodes
+    }
+
+    fn leaves(&self) -> Vec<&[i64]> {
+        let values = self.nodes().into_iter().filter_map(|node| match node {
+            Decision::Leaf(values) => Some(&values[..]),
+            Decision::Fork(..) => None,
+        });
+        values.collect()
+    }
+
+    fn conditions(&self) -> Vec<Bit> {
+        let conditions = self.nodes().into_iter().filter_map(|node| match node {
+            Decision::Leaf(_) => None,
+            Decision::Fork(condition, _) => Some(*condition),
+        });
+        conditions.collect()
+    }
+
+    /// The leaf that is reached when each condition is as `is_set` says.
+    fn reach(&self, is_set: impl Fn(Bit) -> bool) -> &[i64] {
+        match self {
+            Decision::Leaf(values) => values,
+            Decision::Fork(bit, branches) => branches[usize::from(is_set(*bit))].reach(is_set),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Cuts a netlist into stages, with registers between them.
+//!
+//! The first stage follows the user's register on `x`, and the last ends at the user's register
+//! on `y`, so `latency` registers make `latency + 1` stages and no clock is spent on wires alone.
+
+use trigsmith_cost::delay;
+
+use super::Netlist;
+
+/// When each node is computed.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    /// The registers between the inputs and the outputs.
+    pub latency: u32,
+    /// Each node's stage, from 0 to `latency`.
+    pub stages: Vec<u32>,
+    /// For each bit of each node, the last stage that reads it.
+    pub(super) last_reads: Vec<Vec<u32>>,
+    /// The picoseconds that the slowest stage takes, its register included.
+    pub(super) period: u32,
+}
+
+/// Finds schedules for one netlist.
+pub(super) struct Scheduler<'a> {
+    netlist: &'a Netlist,
+    operands: Vec<Vec<usize>>,
+}
+
+impl Schedule {
+    /// The last stage that reads any bit of a node.
+    pub fn last_read(&self, node: usize) -> u32 {
+        self.last_reads[node].iter().copied().max().unwrap_or(0)
+    }
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(netlist: &'a Netlist) -> Self {
+        let operands = netlist.nodes.iter().map(|node| {
+            let mut operands: Vec<_> = node.cell.reads().iter().filter_map(|b| b.node()).collect();
+            operands.dedup();
+            operands
+        });
+        Scheduler { netlist, operands: operands.collect() }
+    }
+
+    /// The shortest period that any number of registers can give.
+    pub fn shortest_period(&self) -> u32 {
+        delay::REGISTER + self.netlist.nodes.iter().map(|node| node.delay()).max().unwrap_or(0)
+    }
+
+    /// The fewest registers for a period, which is at least the shortest.
+    pub fn registers_for(&self, period: u32) -> u32 {
+        self.earliest(period).iter().map(|end| end.0).max().unwrap_or(0)
+    }
+
+    /// The shortest period with this many registers.
+    pub fn period_with(&self, latency: u32) -> u32 {
+        let mut fast = self.shortest_period();
+        let whole = self.earliest(u32::MAX).iter().map(|end| end.1).max();
+        let mut slow = whole.unwrap_or(0).max(fast);
+        while fast < slow {
+            let middle = fast.midpoint(slow);
+            if self.registers_for(middle) <= latency { slow = middle } else { fast = middle + 1 }
+        }
+        slow
+    }
+
+    /// The fastest schedule with this many registers.
+    pub fn schedule(&self, latency: u32) -> Schedule {
+        let period = self.period_with(latency);
+        let stages: Vec<u32> = self.earliest(period).into_iter().map(|end| end.0).collect();
+        let nodes = self.netlist.nodes.iter().zip(&stages);
+        let unread = nodes.clone().map(|(node, &stage)| vec![stage; node.width as usize]);
+        let mut last_reads: Vec<Vec<u32>> = unread.collect();
+        let by_nodes = nodes.map(|(node, &stage)| (node.cell.reads(), stage));
+        for (bits, stage) in by_nodes.chain([(self.netlist.outputs.concat(), latency)]) {
+            for bit in bits {
+                if let super::Bit::Wire { node, index, .. } = bit {
+                    let last = &mut last_reads[node as usize][usize::from(index)];
+                    *last = stage.max(*last);
+                }
+            }
+        }
+        Schedule { latency, stages, last_reads, period }
+    }
+
+    /// For each node, the earliest stage that it fits in and the picoseconds into it that it ends.
+    fn earliest(&self, period: u32) -> Vec<(u32, u32)> {
+        let mut ends: Vec<(u32, u32)> = Vec::with_capacity(self.operands.len());
+        for (node, operands) in self.netlist.nodes.iter().zip(&self.operands) {
+            let ready = operands.iter().map(|&operand| ends[operand]).max();
+            let (stage, start) = ready.unwrap_or((0, delay::REGISTER));
+            let end = start.saturating_add(node.delay());
+            ends.push(if end <= period {
+                (stage, end)
+            } else {
+                (stage + 1, delay::REGISTER + node.delay())
+            });
+        }
+        ends
+    }
+}

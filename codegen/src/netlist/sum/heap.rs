@@ -1,0 +1,240 @@
+//! Adds single bits, column by column, with the adders that [`plan`] chooses.
+
+use std::collections::VecDeque;
+
+use trigsmith_cost::area::{ADDEND_INPUTS, LUT_INPUTS};
+
+use super::plan::{self, Direct, Height, Plan, Segment};
+use super::{Terms, pack};
+use crate::netlist::bit::{self, Bit};
+use crate::netlist::build::{Addend, Builder, Function};
+
+/// The bits that a LUT must remove, from the best that an adder can do to just under a plain
+/// adder's 1. At the last price, any column of three bits gives an adder.
+const PRICES: [f64; 5] = [1.6, 1.45, 1.3, 1.1, 0.99];
+
+/// One more level of logic must save this share of a sum's bits in LUTs.
+const LEVEL_PRICE: f64 = 0.02;
+
+/// One way to trade depth for area.
+struct Policy {
+    /// The most wires that merged functions may read.
+    merged_inputs: usize,
+    /// How many functions may be added one after another, each inside an adder's own LUTs.
+    chain: u32,
+    /// How many of [`PRICES`] are accepted before waiting for later bits.
+    prices: usize,
+}
+
+/// The bits of one weight.
+#[derive(Clone, Default)]
+struct Column {
+    /// Plain wires and inverted ones, each with its level, earliest first.
+    wires: [VecDeque<(u32, Bit)>; 2],
+    one: bool,
+}
+
+struct Heap<'a> {
+    builder: &'a mut Builder,
+    columns: Vec<Column>,
+    /// Only wires up to this level are taken.
+    now: u32,
+}
+
+/// The lowest `width` bits of a sum, by the best of a few policies.
+pub(super) fn add(builder: &mut Builder, terms: &Terms, width: u32) -> Vec<Bit> {
+    let packings = [ADDEND_INPUTS, LUT_INPUTS].map(|limit| {
+        let functions = pack::pack(builder, &terms.functions, limit);
+        Terms { functions, ..terms.clone() }
+    });
+    let mut policies = vec![];
+    let choices = if terms.functions.is_empty() { 1 } else { usize::MAX };
+    for merged_inputs in [ADDEND_INPUTS, LUT_INPUTS].into_iter().take(choices) {
+        for chain in (2..=4).take(choices) {
+            policies.extend((2..=PRICES.len()).map(|prices| Policy {
+                merged_inputs,
+                chain,
+                prices,
+            }));
+        }
+    }
+    let in_rows = terms.rows.iter().map(|row| row.bits.len());
+    let size: usize = in_rows.chain(terms.functions.iter().map(|f| f.span().2 as usize)).sum();
+    let build = |builder: &mut Builder, policy: &Policy| {
+        let terms = packings[policy.merged_inputs - ADDEND_INPUTS].clone();
+        Heap::filled(builder, terms, width, policy.chain).reduce(policy.prices)
+    };
+    let level_price = 0.5 + LEVEL_PRICE * size as f64;
+    builder.cheapest(&policies, build, |builder, sum| f64::from(builder.level(sum)) * level_price)
+}
+
+impl<'a> Heap<'a> {
+    fn filled(builder: &'a mut Builder, mut terms: Terms, width: u32, chain: u32) -> Self {
+        let start = terms.functions.iter().map(|f| builder.level(&f.inputs)).max().unwrap_or(0);
+        let apart = |f: &Function| f.inputs.len() > ADDEND_INPUTS || pack::wiring(f).is_some();
+        terms.build_functions(builder, apart);
+        let columns = vec![Column::default(); width as usize];
+        let mut heap = Heap { builder, columns, now: start + chain - 1 };
+        let mut constant = terms.constant;
+        for row in &terms.rows {
+            constant = constant.wrapping_add(heap.put(row.shift as usize, &row.bits));
+        }
+        terms.functions.sort_by_cached_key(|function| std::cmp::Reverse(function.span().2));
+        for function in &terms.functions {
+            constant = constant.wrapping_add(heap.put_function(function));
+        }
+        for (place, column) in heap.columns.iter_mut().enumerate() {
+            column.one = constant >> place & 1 == 1;
+        }
+        heap
+    }
+
+    /// Puts a number's wires in the columns from `start` up, and gives its constant part.
+    fn put(&mut self, start: usize, bits: &[Bit]) -> i64 {
+        for (column, &bit) in self.columns.iter_mut().skip(start).zip(bits) {
+            if bit.is_wire() {
+                let level = self.builder.level(&[bit]);
+                let queue = &mut column.wires[usize::from(bit.is_inverted())];
+                queue.insert(queue.partition_point(|wire| wire.0 <= level), (level, bit));
+            }
+        }
+        (bit::pack(bits, |bit| bit == Bit::ONE) << start) as i64
+    }
+
+    /// Adds a function to bits of the heap if there are enough, since the LUTs that it needs
+    /// anyway then make an adder too. Gives its constant part.
+    fn put_function(&mut self, function: &Function) -> i64 {
+        let (low, shift, width) = function.span();
+        let start = (shift as usize).min(self.columns.len());
+        let end = (start + width as usize).min(self.columns.len());
+        let (above, width) = (function.map(|value| (value - low) >> shift), (end - start) as u32);
+        let ready: Vec<usize> = self.heights()[start..end].iter().map(|h| h.wires[0]).collect();
+        let has_carry = ready.first().is_some_and(|&wires| wires > 1);
+        let direct = ready.iter().filter(|&&wires| wires > 0).count() + usize::from(has_carry);
+        let bits = if direct >= ready.len().max(2) {
+            let plain =
+                |is_there| if is_there { Direct::Wire { inverted: false } } else { Direct::Zero };
+            let left = (start..end).map(|at| self.take(at, plain(ready[at - start] > 0))).collect();
+            let carry = self.take(start, plain(has_carry));
+            let highest = above.range().high as u64;
+            self.adder(start, left, vec![Addend::Function(above, width)], carry, highest)
+        } else {
+            self.builder.lookup(&above, width)
+        };
+        low.wrapping_add(self.put(start, &bits))
+    }
+
+    /// Adds until each column has at most one bit.
+    fn reduce(mut self, prices: usize) -> Vec<Bit> {
+        self.now = 0;
+        loop {
+            if self.next_level().is_none() {
+                let heights = self.heights();
+                let Some(start) = heights.iter().position(|height| height.total() > 1) else {
+                    return self.columns.iter().map(Column::only_bit).collect();
+                };
+                if let Some(plan) = plan::finish(&heights, start) {
+                    self.apply(&plan);
+                    continue;
+                }
+            }
+            for (rank, &price) in PRICES.iter().enumerate() {
+                if rank >= prices && self.next_level().is_some() {
+                    break;
+                }
+                while let Some(plan) = plan::reduce(&self.heights(), price) {
+                    self.apply(&plan);
+                }
+            }
+            self.now = self.next_level().unwrap_or(self.now);
+        }
+    }
+
+    fn heights(&self) -> Vec<Height> {
+        let ready = |queue: &VecDeque<(u32, Bit)>| queue.partition_point(|wire| wire.0 <= self.now);
+        let height = |c: &Column| Height { wires: c.wires.each_ref().map(ready), one: c.one };
+        self.columns.iter().map(height).collect()
+    }
+
+    /// The level of the earliest wire that is not ready yet.
+    fn next_level(&self) -> Option<u32> {
+        let queues = self.columns.iter().flat_map(|column| &column.wires);
+        let late = queues.filter_map(|q| q.get(q.partition_point(|wire| wire.0 <= self.now)));
+        late.map(|wire| wire.0).min()
+    }
+
+    fn take(&mut self, at: usize, direct: Direct) -> Bit {
+        let column = &mut self.columns[at];
+        match direct {
+            Direct::Zero => Bit::ZERO,
+            Direct::One => Bit::Constant(std::mem::take(&mut column.one)),
+            Direct::Wire { inverted } => {
+                column.wires[usize::from(inverted)].pop_front().map_or(Bit::ZERO, |wire| wire.1)
+            }
+        }
+    }
+
+    fn apply(&mut self, plan: &Plan) {
+        let carry = self.take(plan.start, plan.segments[0].carry);
+        let (mut left, mut right, mut highest) = (vec![], vec![], 0u64);
+        for segment in &plan.segments {
+            let (offset, at) = (left.len(), plan.start + left.len());
+            let positions = (at..).zip(segment.positions());
+            left.extend(positions.map(|(at, position)| self.take(at, position.direct)));
+            let count = self.count(at, segment, plan.inverted);
+            highest =
+                highest.saturating_add((count.range().high as u64).saturating_mul(1 << offset));
+            let width = segment.positions().len() as u32;
+            let wired: Option<_> = (0..width).map(|column| count.wire_for(column)).collect();
+            right.push(wired.map_or(Addend::Function(count, width), Addend::Bits));
+        }
+        let sum = self.adder(plan.start, left, right, carry, highest);
+        self.put(plan.start, &sum);
+    }
+
+    /// Takes the bits that a segment counts. It spares the wires that could feed chains of the
+    /// adder's own polarity, which is the likelier one.
+    fn count(&mut self, start: usize, segment: &Segment, inverted: bool) -> Function {
+        let (mut inputs, mut places, mut constant) = (vec![], vec![], 0);
+        for (place, position) in segment.positions().iter().enumerate() {
+            for _ in 0..position.counted {
+                let others = self.columns[start + place].wires[usize::from(!inverted)].front();
+                let inverted = inverted != others.is_some_and(|wire| wire.0 <= self.now);
+                inputs.push(self.take(start + place, Direct::Wire { inverted }));
+                places.push(place);
+            }
+            if position.counts_one {
+                self.take(start + place, Direct::One);
+                constant += 1 << place;
+            }
+        }
+        Function::new(inputs, |address| {
+            let set = places.iter().enumerate().filter(|(input, _)| address >> input & 1 == 1);
+            constant + set.map(|(_, place)| 1 << place).sum::<i64>()
+        })
+    }
+
+    /// An adder, with a carry out if it can have one. `right` is at most `highest`.
+    fn adder(
+        &mut self,
+        start: usize,
+        mut left: Vec<Bit>,
+        mut right: Vec<Addend>,
+        carry: Bit,
+        highest: u64,
+    ) -> Vec<Bit> {
+        let most = |bits: &[Bit]| bit::pack(bits, |bit| bit != Bit::ZERO);
+        let total = most(&left).saturating_add(most(&[carry])).saturating_add(highest);
+        if start + left.len() < self.columns.len() && total > bit::mask(left.len() as u32) {
+            left.push(Bit::ZERO);
+            right.push(Addend::Bits(vec![Bit::ZERO]));
+        }
+        self.builder.add(&left, right, carry)
+    }
+}
+
+impl Column {
+    fn only_bit(&self) -> Bit {
+        self.wires.iter().flatten().next().map_or(Bit::Constant(self.one), |wire| wire.1)
+    }
+}

@@ -1,0 +1,110 @@
+//! The Verilog in Icarus and the VHDL in GHDL, clock by clock.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use trigsmith_codegen::emit::rtl::{packed, packed_width, unpacked};
+use trigsmith_codegen::fixed::Program;
+
+use super::{run_test_bench, source, tool};
+use crate::{Failure, Job, Runner, tools};
+
+const ICARUS: &str = "install Icarus Verilog (the package iverilog)";
+const GHDL: &str = "install GHDL (the package ghdl)";
+
+/// In the second half of a block, a gap of one to three clocks follows every so many events.
+const EVENTS_BETWEEN_GAPS: usize = 7;
+
+struct Simulation<'a> {
+    program: &'a Program,
+    latency: usize,
+    /// Reads `clocks`, and prints a line for each of its lines.
+    simulator: Command,
+    clocks: PathBuf,
+}
+
+pub(crate) fn verilog<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {
+    let compiled = |bench: PathBuf, output: &str| {
+        let mut compiler = tool(&["iverilog"], ICARUS, scratch)?;
+        compiler.args(widths(job, "-D")).arg(format!("-DMODEL={}", job.name));
+        tools::run(compiler.args(["-o", output]).arg(source(job, "verilog", ".v")?).arg(bench))?;
+        let mut simulator = tool(&["vvp"], ICARUS, scratch)?;
+        simulator.args(["-n", output]);
+        Ok::<_, Failure>(simulator)
+    };
+    run_test_bench(&mut compiled(source(job, "verilog", "_tb.v")?, "bench.vvp")?)?;
+    std::fs::write(scratch.join("driver.v"), include_str!("driver.v"))?;
+    simulation(job, scratch, compiled("driver.v".into(), "driver.vvp")?)
+}
+
+pub(crate) fn vhdl<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {
+    let ghdl = || tool(&["ghdl"], GHDL, scratch);
+    let driver = include_str!("driver.vhd").replace("MODEL", job.name);
+    std::fs::write(scratch.join("driver.vhd"), driver)?;
+    let sources = [source(job, "vhdl", ".vhd")?, source(job, "vhdl", "_tb.vhd")?];
+    tools::run(ghdl()?.arg("-a").args(sources).arg("driver.vhd"))?;
+    run_test_bench(ghdl()?.arg("--elab-run").arg(format!("{}_tb", job.name)))?;
+    let mut simulator = ghdl()?;
+    simulator.arg("--elab-run").arg(format!("{}_driver", job.name)).args(widths(job, "-g"));
+    simulation(job, scratch, simulator)
+}
+
+/// The arguments that tell a driver how wide the ports are.
+fn widths(job: &Job, flag: &str) -> [String; 2] {
+    let ports = [("X", &job.program.inputs), ("Y", &job.program.outputs)];
+    ports.map(|(name, ports)| format!("{flag}{name}_BITS={}", packed_width(ports)))
+}
+
+fn simulation<'a>(
+    job: &Job<'a>,
+    scratch: &Path,
+    simulator: Command,
+) -> Result<Box<dyn Runner + 'a>, Failure> {
+    let unknown = || Failure::Broken("the manifest has no latency_cycles".into());
+    let latency = job.latency_cycles.ok_or_else(unknown)? as usize;
+    let clocks = scratch.join("clocks.txt");
+    Ok(Box::new(Simulation { program: job.program, latency, simulator, clocks }))
+}
+
+impl Simulation<'_> {
+    /// For each clock, `in_valid` and then `x`. The gaps carry zeros, which no result may show.
+    fn stimulus(&self, inputs: &[i64]) -> Vec<String> {
+        let ports = &self.program.inputs;
+        let idle = "0".repeat(1 + packed_width(ports) as usize);
+        let (events, mut clocks) = (inputs.len() / ports.len(), vec![]);
+        for (index, event) in inputs.chunks(ports.len()).enumerate() {
+            if index > events / 2 && index % EVENTS_BETWEEN_GAPS == 0 {
+                clocks.resize(clocks.len() + 1 + index % 3, idle.clone());
+            }
+            clocks.push(format!("1{}", packed(ports, event)));
+        }
+        clocks.resize(clocks.len() + self.latency.min(MAX_LATENCY) + 1, idle);
+        clocks
+    }
+}
+
+/// No design is this slow, so a manifest that says more is wrong, and is not waited for.
+const MAX_LATENCY: usize = 1 << 16;
+
+impl Runner for Simulation<'_> {
+    fn run(&mut self, inputs: &[i64]) -> Result<Vec<i64>, Failure> {
+        let clocks = self.stimulus(inputs);
+        std::fs::write(&self.clocks, clocks.join("\n") + "\n")?;
+        let printed = tools::run(&mut self.simulator)?;
+        let (latency, mut outputs) = (self.latency, vec![]);
+        for (clock, line) in String::from_utf8_lossy(&printed).lines().enumerate() {
+            let entered = clock.checked_sub(latency).and_then(|then| clocks.get(then));
+            let due = entered.map_or("0", |entered| &entered[..1]);
+            let Some(y) = line.strip_prefix(due) else {
+                return Err(Failure::Broken(format!(
+                    "with a latency of {latency}, out_valid must be {due} on clock {clock}, but out_valid and y are {line}"
+                )));
+            };
+            if due == "1" {
+                let unknown = || Failure::Broken(format!("y is {y} on clock {clock}"));
+                outputs.extend(unpacked(&self.program.outputs, y).ok_or_else(unknown)?);
+            }
+        }
+        Ok(outputs)
+    }
+}
