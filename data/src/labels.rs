@@ -12,6 +12,12 @@ pub enum Labels {
     Text(Vec<Arc<str>>),
 }
 
+impl Default for Labels {
+    fn default() -> Self {
+        Self::Numbers(Vec::new())
+    }
+}
+
 /// Labels as classes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Classes {
@@ -57,6 +63,23 @@ impl Labels {
         }
     }
 
+    /// Adds a label that is a number.
+    pub(crate) fn push_number(&mut self, number: f64) {
+        match self {
+            Self::Numbers(numbers) => numbers.push(number),
+            Self::Text(_) => self.push_text(&number_text(number)),
+        }
+    }
+
+    /// Adds a label that is not a number.
+    pub(crate) fn push_text(&mut self, text: &str) {
+        let mut texts = std::mem::take(self).into_text();
+        // There are few classes, so a recent row nearly always has the text to share.
+        let shared = texts.iter().rev().take(16).find(|recent| &***recent == text).cloned();
+        texts.push(shared.unwrap_or_else(|| text.into()));
+        *self = Self::Text(texts);
+    }
+
     pub(crate) fn first_missing(&self) -> Option<usize> {
         match self {
             Self::Numbers(numbers) => numbers.iter().position(|number| !number.is_finite()),
@@ -69,7 +92,7 @@ impl Labels {
         match (&mut *self, other) {
             (Self::Numbers(numbers), Self::Numbers(more)) => numbers.extend(more),
             (_, other) => {
-                let mut texts = std::mem::replace(self, Self::Text(Vec::new())).into_text();
+                let mut texts = std::mem::take(self).into_text();
                 texts.extend(other.into_text());
                 *self = Self::Text(texts);
             }
@@ -85,7 +108,7 @@ impl Labels {
 }
 
 /// A number as a label. Adding zero turns -0 into 0; what is not finite is missing, so empty.
-pub(crate) fn number_text(number: f64) -> String {
+fn number_text(number: f64) -> String {
     if number.is_finite() { (number + 0.0).to_string() } else { String::new() }
 }
 

@@ -4,16 +4,19 @@
 //! [`Reader`] gives blocks of [`Events`].
 
 mod columns;
+mod describe;
 mod error;
 mod events;
 mod formats;
 mod labels;
+mod limits;
 mod matching;
 mod progress;
 mod reader;
 pub mod stats;
 
 pub use columns::{Columns, Features, Wanted};
+pub use describe::{Column, Shape, TableInfo, describe};
 pub use error::{Error, Result};
 pub use events::Events;
 pub use labels::{Classes, Labels};

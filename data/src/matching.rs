@@ -3,46 +3,60 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::error::{ensure, invalid};
-use crate::{Columns, Features, Result, Wanted};
+use crate::{Column, Columns, Features, Result, Shape, Wanted, limits};
 
-/// The columns to read, by their place in the file.
-#[derive(Clone, Debug)]
-pub(crate) struct Selection {
-    pub features: Vec<usize>,
-    pub label: Option<usize>,
-    pub weight: Option<usize>,
-    pub extras: Vec<usize>,
+/// One value of each row: a column, or an element of an array or a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Pick {
+    pub column: usize,
+    pub element: Option<usize>,
 }
 
-/// A file's column names, ready to be looked up.
+/// What to read.
+#[derive(Clone, Debug)]
+pub(crate) struct Selection {
+    pub features: Vec<Pick>,
+    pub label: Option<Pick>,
+    pub weight: Option<Pick>,
+    pub extras: Vec<Pick>,
+}
+
+impl Selection {
+    /// Everything that is read.
+    pub fn picks(&self) -> impl Iterator<Item = &Pick> {
+        self.features.iter().chain(&self.label).chain(&self.weight).chain(&self.extras)
+    }
+}
+
+/// A file's columns, ready to be looked up by name.
 pub(crate) struct Header<'a> {
-    names: &'a [String],
+    columns: &'a [Column],
     by_loose_name: HashMap<String, Vec<usize>>,
 }
 
 impl<'a> Header<'a> {
-    pub fn new(names: &'a [String]) -> Self {
+    pub fn new(columns: &'a [Column]) -> Self {
         let mut by_loose_name: HashMap<_, Vec<_>> = HashMap::new();
-        for (column, name) in names.iter().enumerate() {
-            by_loose_name.entry(loose(name)).or_default().push(column);
+        for (index, column) in columns.iter().enumerate() {
+            by_loose_name.entry(loose(&column.name)).or_default().push(index);
         }
-        Self { names, by_loose_name }
+        Self { columns, by_loose_name }
     }
 
     /// Chooses the columns of the first file.
     pub fn select(&self, options: &Columns, wanted: &Wanted) -> Result<Selection> {
         let mut selection = self.select_others(options, wanted)?;
-        let excluded = self.find_all(&options.exclude, "--exclude")?;
+        let excluded = self.find_groups(&options.exclude, "--exclude")?.into_iter().collect();
+        let given = self.expand(self.find_groups(&options.features, "--features")?)?;
         selection.features = match &wanted.features {
-            Features::Named(names) if renames(names, &options.features)? => {
-                self.find_all(&options.features, "--features")?
+            Features::Named(names) if !renames(names, &self.names(&given))? => {
+                self.find_all(names, "an input of the model").map_err(|e| self.if_nameless(e))?
             }
-            Features::Named(names) => self.find_all(names, "an input of the model")?,
-            _ if !options.features.is_empty() => self.find_all(&options.features, "--features")?,
-            _ => self.remaining(&selection, &excluded, &wanted.features)?,
+            _ if given.is_empty() => self.remaining(&selection, &excluded, &wanted.features)?,
+            _ => given,
         };
-        self.check(&selection, &excluded, &wanted.features)?;
-        Ok(selection)
+        self.check_features(&selection, &excluded, &wanted.features)?;
+        self.check_shapes(selection)
     }
 
     /// Chooses the columns of a later file, whose features have the names of the first file's.
@@ -53,7 +67,17 @@ impl<'a> Header<'a> {
         wanted: &Wanted,
     ) -> Result<Selection> {
         let features = self.find_all(features, "an input in the first file")?;
-        Ok(Selection { features, ..self.select_others(options, wanted)? })
+        self.check_shapes(Selection { features, ..self.select_others(options, wanted)? })
+    }
+
+    /// What the file calls each pick.
+    pub fn names(&self, picks: &[Pick]) -> Vec<String> {
+        picks.iter().map(|&pick| self.name(pick)).collect()
+    }
+
+    fn name(&self, pick: Pick) -> String {
+        let name = &self.columns[pick.column].name;
+        pick.element.map_or_else(|| name.clone(), |element| format!("{name}[{element}]"))
     }
 
     fn select_others(&self, options: &Columns, wanted: &Wanted) -> Result<Selection> {
@@ -70,60 +94,148 @@ impl<'a> Header<'a> {
     fn remaining(
         &self,
         others: &Selection,
-        excluded: &[usize],
+        excluded: &HashSet<Pick>,
         wanted: &Features,
-    ) -> Result<Vec<usize>> {
-        let taken: HashSet<_> =
-            excluded.iter().chain(&others.label).chain(&others.weight).collect();
-        let mut columns: Vec<_> = (0..self.names.len()).filter(|c| !taken.contains(c)).collect();
+    ) -> Result<Vec<Pick>> {
+        let is_free = |pick: &Pick| {
+            !excluded.contains(pick) && ![others.label, others.weight].contains(&Some(*pick))
+        };
+        let columns = (0..self.columns.len()).filter(|&c| self.columns[c].shape != Shape::Index);
+        let mut picks = self.expand(columns.map(whole).filter(is_free).collect())?;
+        picks.retain(is_free);
         // An extra column may be an input as well. The model's count tells whether it is.
-        if *wanted != Features::Count(columns.len()) {
-            columns.retain(|column| !others.extras.contains(column));
+        if *wanted != Features::Count(picks.len()) {
+            picks.retain(|pick| !others.extras.contains(pick));
         }
-        for &column in &columns {
-            let name = &self.names[column];
-            ensure!(!name.is_empty(), "column {} has no name; give it one", column + 1);
-            self.find(name, "an input")?;
+        for pick in &picks {
+            let name = &self.columns[pick.column].name;
+            ensure!(!name.is_empty(), "column {} has no name; give it one", pick.column + 1);
+            self.column(name, "an input")?;
         }
-        Ok(columns)
+        Ok(picks)
     }
 
-    fn check(&self, selection: &Selection, excluded: &[usize], wanted: &Features) -> Result<()> {
+    /// Replaces each whole array with its elements.
+    fn expand(&self, picks: Vec<Pick>) -> Result<Vec<Pick>> {
+        let elements = |pick: Pick| {
+            let length = match (self.columns[pick.column].shape, pick.element) {
+                (Shape::Array(length), None) => Some(length),
+                _ => None,
+            };
+            (0..length.unwrap_or(1))
+                .map(move |index| Pick { element: length.map(|_| index).or(pick.element), ..pick })
+        };
+        let all: Vec<_> = picks.into_iter().flat_map(elements).take(limits::COLUMNS + 1).collect();
+        ensure!(all.len() <= limits::COLUMNS, "over {} inputs, the limit", limits::COLUMNS);
+        Ok(all)
+    }
+
+    fn check_features(
+        &self,
+        selection: &Selection,
+        excluded: &HashSet<Pick>,
+        wanted: &Features,
+    ) -> Result<()> {
         let features = &selection.features;
-        let excluded: HashSet<_> = excluded.iter().collect();
         let mut seen = HashSet::new();
-        for column in features {
-            let name = &self.names[*column];
-            ensure!(seen.insert(column), "column {name:?} would be two inputs at once");
-            ensure!(!excluded.contains(column), "column {name:?} is an input, but is in --exclude");
-            ensure!(
-                selection.label != Some(*column),
-                "column {name:?} is both an input and --label"
-            );
+        for pick in features {
+            let name = self.name(*pick);
+            let is_excluded = excluded.contains(pick) || excluded.contains(&whole(pick.column));
+            ensure!(seen.insert(pick), "column {name:?} would be two inputs at once");
+            ensure!(!is_excluded, "column {name:?} is an input, but is in --exclude");
+            ensure!(selection.label != Some(*pick), "column {name:?} is both an input and --label");
         }
         if let Features::Count(count) = *wanted {
             ensure!(
                 features.len() == count,
-                "the model has {count} inputs without names, but there are {} columns for them ({}); \
-                 list the inputs with --features, or name the others with --label, --weight and --exclude",
+                "the model has {count} inputs without names, but there are {} columns for them \
+                 ({}); list the inputs with --features, or name the others with --label, \
+                 --weight and --exclude",
                 features.len(),
-                list(features.iter().map(|&column| &self.names[column]))
+                list(&self.names(features))
             );
         }
         ensure!(!features.is_empty(), "no column is left to be an input");
         Ok(())
     }
 
-    fn find_all(&self, names: &[String], role: &str) -> Result<Vec<usize>> {
+    /// Checks that each pick is one number, or for the label one text.
+    fn check_shapes(&self, selection: Selection) -> Result<Selection> {
+        let numbers = selection.features.iter().chain(&selection.weight).chain(&selection.extras);
+        let label = selection.label.iter().filter(|l| self.columns[l.column].shape != Shape::Text);
+        for pick in numbers.chain(label) {
+            let Column { name, kind, shape } = &self.columns[pick.column];
+            let problem = match (shape, pick.element) {
+                (Shape::Text, _) => "holds text, not numbers".into(),
+                (Shape::Unreadable, _) => format!("has the type {kind:?}, which is not read"),
+                (Shape::List | Shape::Array(_), None) => {
+                    format!("has several values per event, so name one, such as \"{name}[0]\"")
+                }
+                _ => continue,
+            };
+            return Err(invalid!(
+                "column {name:?} {problem}; --features and --exclude choose the inputs"
+            ));
+        }
+        Ok(selection)
+    }
+
+    /// Says how to go on if an input was not found because the file has no names at all.
+    fn if_nameless(&self, error: crate::Error) -> crate::Error {
+        if !self.columns.iter().zip(0..).all(|(column, index)| column.name == nameless(index)) {
+            return error;
+        }
+        invalid!(
+            "the model's inputs have names, but the file's columns have none; if they are in the \
+             model's order, say so with --features 'x*', or list them as --features x0,x1,..."
+        )
+    }
+
+    /// Finds names, where `prefix*` stands for every column that starts so.
+    fn find_groups(&self, names: &[String], role: &str) -> Result<Vec<Pick>> {
+        let mut picks = Vec::new();
+        for name in names {
+            let starts = |prefix| {
+                (0..self.columns.len()).filter(move |&c| self.columns[c].name.starts_with(prefix))
+            };
+            let group: Vec<_> = name.strip_suffix('*').into_iter().flat_map(starts).collect();
+            match self.find(name, role) {
+                Err(_) if !group.is_empty() => picks.extend(group.into_iter().map(whole)),
+                found => picks.push(found?),
+            }
+        }
+        Ok(picks)
+    }
+
+    fn find_all(&self, names: &[String], role: &str) -> Result<Vec<Pick>> {
         names.iter().map(|name| self.find(name, role)).collect()
     }
 
+    /// The column with this name, or the element that `name[index]` picks.
+    fn find(&self, name: &str, role: &str) -> Result<Pick> {
+        if let Some(column) = self.column(name, role)? {
+            return Ok(whole(column));
+        }
+        if let Some((stem, index)) = name.strip_suffix(']').and_then(|name| name.rsplit_once('['))
+            && let (Some(column), Ok(index)) = (self.column(stem, role)?, index.parse::<usize>())
+        {
+            let length = match self.columns[column].shape {
+                Shape::Array(length) => length,
+                Shape::List | Shape::Unreadable => limits::COLUMNS,
+                _ => return Err(invalid!("{name:?} ({role}): {stem:?} has one value per event")),
+            };
+            ensure!(index < length, "{name:?} ({role}): {stem:?} has at most {length} elements");
+            return Ok(Pick { column, element: Some(index) });
+        }
+        let names: Vec<_> = self.columns.iter().map(|column| column.name.clone()).collect();
+        Err(invalid!("no column {name:?} ({role}); {}", suggest(name, &names)))
+    }
+
     /// The one column with this name or, failing that, with this name loosely spelt.
-    fn find(&self, name: &str, role: &str) -> Result<usize> {
-        let Some(alike) = self.by_loose_name.get(&loose(name)) else {
-            return Err(invalid!("no column {name:?} ({role}); {}", suggest(name, self.names)));
-        };
-        let exact: Vec<_> = alike.iter().copied().filter(|&c| self.names[c] == name).collect();
+    fn column(&self, name: &str, role: &str) -> Result<Option<usize>> {
+        let Some(alike) = self.by_loose_name.get(&loose(name)) else { return Ok(None) };
+        let exact: Vec<_> =
+            alike.iter().copied().filter(|&c| self.columns[c].name == name).collect();
         let found = if exact.is_empty() { alike } else { &exact };
         ensure!(
             found.len() == 1,
@@ -131,8 +243,17 @@ impl<'a> Header<'a> {
             found[0] + 1,
             found[1] + 1
         );
-        Ok(found[0])
+        Ok(Some(found[0]))
     }
+}
+
+fn whole(column: usize) -> Pick {
+    Pick { column, element: None }
+}
+
+/// The name of a column in a file that gives none.
+pub(crate) fn nameless(index: usize) -> String {
+    format!("x{index}")
 }
 
 /// Whether `--features` gives other columns in place of a model's named inputs.

@@ -20,13 +20,16 @@ pub struct Reader<'a> {
     /// What the first file calls them.
     first_names: Vec<String>,
     current: Option<OpenFile>,
-    later: std::vec::IntoIter<PathBuf>,
+    later: std::vec::IntoIter<(PathBuf, u64)>,
 }
 
 struct OpenFile {
     path: PathBuf,
     blocks: Box<dyn Blocks>,
     has_rows: bool,
+    /// The file's size, and how much of that has been reported as progress.
+    bytes: u64,
+    reported: u64,
 }
 
 impl<'a> Reader<'a> {
@@ -35,8 +38,16 @@ impl<'a> Reader<'a> {
         wanted: &Wanted,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let mut later = options.data.clone().into_iter();
-        let first = later.next().ok_or_else(|| invalid!("no events: give a file with --data"))?;
+        // A mistyped last file should not come to light only after the others have been read.
+        let sized = |path: &PathBuf| match formats::size(path) {
+            Ok(bytes) => Ok((path.clone(), bytes)),
+            Err(error) => Err(error.at(path.display())),
+        };
+        let files = options.data.iter().map(sized).collect::<Result<Vec<_>>>()?;
+        let total = files.iter().map(|(_, bytes)| bytes).sum();
+        let mut later = files.into_iter();
+        let (first, bytes) =
+            later.next().ok_or_else(|| invalid!("no events: give a file with --data"))?;
         let mut reader = Self {
             options: options.clone(),
             wanted: wanted.clone(),
@@ -46,11 +57,12 @@ impl<'a> Reader<'a> {
             current: None,
             later,
         };
-        reader.start(&first).map_err(|error| error.at(first.display()))?;
+        reader.start(&first, bytes).map_err(|error| error.at(first.display()))?;
         reader.names = match &wanted.features {
             Features::Named(names) => names.clone(),
             _ => reader.first_names.clone(),
         };
+        progress.start("Reading events", Some(total).filter(|&total| total > 0));
         Ok(reader)
     }
 
@@ -59,19 +71,19 @@ impl<'a> Reader<'a> {
         &self.names
     }
 
-    fn start(&mut self, path: &Path) -> Result<()> {
+    fn start(&mut self, path: &Path, bytes: u64) -> Result<()> {
         let table = formats::open(path)?;
-        let names = table.names();
-        let header = Header::new(&names);
+        let header = Header::new(table.columns());
         let selection = if self.first_names.is_empty() {
             let selection = header.select(&self.options, &self.wanted)?;
-            self.first_names = selection.features.iter().map(|&c| names[c].clone()).collect();
+            self.first_names = header.names(&selection.features);
             selection
         } else {
             header.select_like(&self.first_names, &self.options, &self.wanted)?
         };
         let blocks = table.read(selection)?;
-        self.current = Some(OpenFile { path: path.into(), blocks, has_rows: false });
+        self.current =
+            Some(OpenFile { path: path.into(), blocks, has_rows: false, bytes, reported: 0 });
         Ok(())
     }
 
@@ -80,7 +92,9 @@ impl<'a> Reader<'a> {
             let path = file.path.display();
             if let Some(block) = file.blocks.next().map_err(|error| error.at(&path))? {
                 file.has_rows = true;
-                self.progress.advance(0)?;
+                let done = ((block.share_read * file.bytes as f64) as u64).min(file.bytes);
+                self.progress.advance(done.saturating_sub(file.reported))?;
+                file.reported = file.reported.max(done);
                 let mut events = block.into_events(&file.path, &self.names)?;
                 if let Some(marker) = self.options.missing {
                     events.mark_missing(marker);
@@ -89,8 +103,8 @@ impl<'a> Reader<'a> {
             }
             ensure!(file.has_rows, "{path}: the file has no rows of events");
             self.current = None;
-            if let Some(path) = self.later.next() {
-                self.start(&path).map_err(|error| error.at(path.display()))?;
+            if let Some((path, bytes)) = self.later.next() {
+                self.start(&path, bytes).map_err(|error| error.at(path.display()))?;
             }
         }
         Ok(None)

@@ -1,3 +1,4 @@
 //! End-to-end tests, one module per topic.
 
+mod event_files;
 mod usage;

@@ -1,70 +1,136 @@
-//! CSV, plain or gzipped.
+//! CSV as people save it, plain or gzipped, parsed on all cores.
 
-use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+mod cells;
+mod layout;
+mod rows;
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use rayon::prelude::*;
+
+use self::layout::Layout;
+use self::rows::RowParser;
 use super::{Block, Blocks, Table};
-use crate::error::invalid;
+use crate::error::{ensure, invalid};
+use crate::limits::CSV_ROW_BYTES;
 use crate::matching::Selection;
-use crate::{Labels, Result};
+use crate::{Column, Result};
 
-struct Csv {
-    names: Vec<String>,
-    reader: csv::Reader<Box<dyn Read + Send>>,
+/// How much text one thread parses at a time.
+const PIECE_BYTES: usize = 128 << 10;
+
+/// A file's text, as UTF-8.
+struct Text {
+    reader: Box<dyn Read + Send>,
+    /// The same open file, to see how far the reader has come.
+    file: File,
 }
 
-pub(super) fn open(path: &Path) -> Result<Box<dyn Table>> {
-    let mut file = BufReader::new(std::fs::File::open(path)?);
-    let text: Box<dyn Read + Send> = match file.fill_buf()? {
+struct Csv {
+    text: Text,
+    /// Text that has been read but not parsed. It is short of full only at the end of the file.
+    buffer: Vec<u8>,
+    layout: Layout,
+}
+
+struct CsvBlocks {
+    text: Text,
+    buffer: Vec<u8>,
+    /// Filled while `buffer` is parsed.
+    spare: Vec<u8>,
+    parser: RowParser,
+    /// The line on which `buffer` starts.
+    line: u64,
+}
+
+pub(super) fn open(mut file: BufReader<File>) -> Result<Box<dyn Table>> {
+    let handle = file.get_ref().try_clone()?;
+    let bytes: Box<dyn Read + Send> = match file.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         _ => Box::new(file),
     };
-    let mut reader = csv::Reader::from_reader(text);
-    let header = reader.headers().map_err(|error| invalid!("{error}"))?;
-    Ok(Box::new(Csv { names: header.iter().map(String::from).collect(), reader }))
+    let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    let mut text = Text { reader: Box::new(reader), file: handle };
+    let mut buffer = Vec::new();
+    text.fill(&mut buffer)?;
+    let layout = Layout::find(&buffer)?;
+    Ok(Box::new(Csv { text, buffer, layout }))
+}
+
+impl Text {
+    fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
+        let room = (CSV_ROW_BYTES - buffer.len()) as u64;
+        self.reader.by_ref().take(room).read_to_end(buffer)?;
+        Ok(())
+    }
+
+    /// How much of the file has been read. A pipe cannot tell.
+    fn share_read(&mut self) -> Option<f64> {
+        Some(self.file.stream_position().ok()? as f64 / self.file.metadata().ok()?.len() as f64)
+    }
 }
 
 impl Table for Csv {
-    fn names(&self) -> Vec<String> {
-        self.names.clone()
+    fn format(&self) -> &'static str {
+        "CSV"
+    }
+
+    fn rows(&self) -> Option<u64> {
+        None
+    }
+
+    fn columns(&self) -> &[Column] {
+        &self.layout.columns
     }
 
     fn read(self: Box<Self>, selection: Selection) -> Result<Box<dyn Blocks>> {
-        Ok(Box::new((*self, selection)))
+        let Self { mut text, mut buffer, layout } = *self;
+        let line = 1 + layout.dialect.count_lines(&buffer[..layout.first_row]);
+        buffer.drain(..layout.first_row);
+        text.fill(&mut buffer)?;
+        let parser = RowParser::new(layout, selection);
+        Ok(Box::new(CsvBlocks { text, buffer, spare: Vec::new(), parser, line }))
     }
 }
 
-impl Blocks for (Csv, Selection) {
+impl Blocks for CsvBlocks {
     fn next(&mut self) -> Result<Option<Block>> {
-        let (Csv { names, reader }, selection) = self;
-        let mut block = Block { unit: "line", ..Block::default() };
-        block.extras.resize(selection.extras.len(), Vec::new());
-        let mut labels = Vec::new();
-        for (row, record) in reader.records().take(1 << 14).enumerate() {
-            let record = record.map_err(|error| invalid!("{error}"))?;
-            let line = record.position().map_or(0, csv::Position::line);
-            let number = |column: usize| match record[column].trim() {
-                "" => Ok(f64::NAN),
-                cell => cell.parse().map_err(|_| {
-                    invalid!("line {line}, column {:?}: {cell:?} is not a number", names[column])
-                }),
-            };
-            block.numbering.push((row, line));
-            for &column in &selection.features {
-                block.features.push(number(column)?);
+        while !self.buffer.is_empty() {
+            let block = self.parse_buffer()?;
+            if !block.features.is_empty() {
+                return Ok(Some(block));
             }
-            for (extra, &column) in block.extras.iter_mut().zip(&selection.extras) {
-                extra.push(number(column)?);
-            }
-            if let Some(column) = selection.weight {
-                block.weights.get_or_insert_default().push(number(column)?);
-            }
-            labels.extend(selection.label.map(|c| std::sync::Arc::<str>::from(record[c].trim())));
         }
-        block.labels = selection.label.map(|_| {
-            let numbers: Option<_> = labels.iter().map(|label| label.parse().ok()).collect();
-            numbers.map_or(Labels::Text(labels), Labels::Numbers)
-        });
-        Ok((!block.features.is_empty()).then_some(block))
+        Ok(None)
     }
+}
+
+impl CsvBlocks {
+    /// Parses the buffer's whole rows, and meanwhile reads on.
+    fn parse_buffer(&mut self) -> Result<Block> {
+        let Self { text, buffer, spare, parser, line } = self;
+        let mut pieces = Vec::new();
+        let mut rest = &buffer[..];
+        while let Some(end) = parser.dialect.row_end_near(rest, PIECE_BYTES) {
+            pieces.push(rest.split_off(..end).unwrap_or_default());
+        }
+        if buffer.len() < CSV_ROW_BYTES {
+            pieces.push(std::mem::take(&mut rest));
+        }
+        ensure!(!pieces.is_empty(), "line {line}: {}", too_long());
+        spare.clear();
+        spare.extend(rest);
+        let parse = || pieces.par_iter().map(|piece| parser.parse(piece)).collect::<Vec<_>>();
+        let (filled, parsed) = rayon::join(|| text.fill(spare), parse);
+        let block = parser.join(parsed, line)?;
+        filled.map_err(|error| invalid!("after line {}: {error}", *line - 1))?;
+        std::mem::swap(buffer, spare);
+        Ok(Block { share_read: text.share_read().unwrap_or(0.0), ..block })
+    }
+}
+
+fn too_long() -> String {
+    format!("a row is over the limit of {} MiB, or a quote is never closed", CSV_ROW_BYTES >> 20)
 }

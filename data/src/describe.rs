@@ -1,0 +1,96 @@
+//! What a file holds, without reading its rows.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::{Result, formats};
+
+/// One table of a file. A ROOT file may have several.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct TableInfo {
+    /// What to give `--data` to read it.
+    pub name: String,
+    /// The file's format.
+    pub format: &'static str,
+    /// The number of rows, where the file states it.
+    pub rows: Option<u64>,
+    /// The columns, in order.
+    pub columns: Vec<Column>,
+}
+
+/// One column of a table.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// The type of its values, for people to read.
+    pub kind: String,
+    /// What it holds for each event.
+    pub shape: Shape,
+}
+
+/// What a column holds for each event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shape {
+    /// One number. Every column of a CSV file counts as one until its cells are read.
+    Number,
+    /// Text, which can only be a label.
+    Text,
+    /// This many numbers: `name[0]`, `name[1]` and so on.
+    Array(usize),
+    /// Any count of numbers. An element that an event lacks is a missing value.
+    List,
+    /// The row numbers that pandas adds, which are an input only if asked for by name.
+    Index,
+    /// A type that is not read.
+    Unreadable,
+}
+
+impl Column {
+    pub(crate) fn new(name: impl Into<String>, kind: impl Into<String>, shape: Shape) -> Self {
+        Self { name: name.into(), kind: kind.into(), shape }
+    }
+}
+
+/// Lists the tables of a file, or the one that `FILE.root:TREE` picks.
+pub fn describe(path: &Path) -> Result<Vec<TableInfo>> {
+    let one = |path: &Path| {
+        let table = formats::open(path).map_err(|error| error.at(path.display()))?;
+        Ok(TableInfo {
+            name: path.display().to_string(),
+            format: table.format(),
+            rows: table.rows(),
+            columns: table.columns().to_vec(),
+        })
+    };
+    let tables = formats::tables(path).map_err(|error| error.at(path.display()))?;
+    tables.iter().map(|table| one(table)).collect()
+}
+
+impl fmt::Display for TableInfo {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let rows = self.rows.map(|rows| format!("{rows} rows, ")).unwrap_or_default();
+        let (name, count) = (printable(&self.name), self.columns.len());
+        writeln!(out, "{name}: {}, {rows}{count} columns", self.format)?;
+        let widest = self.columns.iter().map(|column| column.name.chars().count()).max();
+        let width = widest.unwrap_or(0).min(40);
+        for column in &self.columns {
+            let (name, kind) = (printable(&column.name), printable(&column.kind));
+            let remark = match column.shape {
+                Shape::Number | Shape::Text => String::new(),
+                Shape::Array(length) => format!(", {length} per event"),
+                Shape::List => format!(", a list: pick {name}[0], {name}[1], ..."),
+                Shape::Index => ", the row index".into(),
+                Shape::Unreadable => ", which is not read".into(),
+            };
+            writeln!(out, "  {name:width$}  {kind}{remark}")?;
+        }
+        Ok(())
+    }
+}
+
+/// A name that cannot steer a terminal.
+fn printable(name: &str) -> String {
+    name.replace(char::is_control, "\u{fffd}")
+}

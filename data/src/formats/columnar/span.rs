@@ -1,0 +1,77 @@
+//! Parts of a file, which threads can read side by side.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::error::ensure;
+use crate::{Result, limits};
+
+/// A range of a file's bytes. Reading takes them off its front.
+#[derive(Clone)]
+pub(super) struct Span {
+    file: Arc<Mutex<File>>,
+    start: u64,
+    end: u64,
+}
+
+impl Span {
+    pub fn new(file: File) -> Result<Self> {
+        let end = file.metadata()?.len();
+        Ok(Self { file: Arc::new(Mutex::new(file)), start: 0, end })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.end - self.start
+    }
+
+    /// A part of this range. One that runs past the end means that the file is cut off.
+    pub fn part(&self, offset: u64, length: u64) -> io::Result<Self> {
+        if offset.checked_add(length).is_none_or(|end| end > self.len()) {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let start = self.start + offset;
+        Ok(Self { file: self.file.clone(), start, end: start + length })
+    }
+
+    /// Everything from `offset` on.
+    pub fn after(&self, offset: u64) -> io::Result<Self> {
+        self.part(offset, self.len().saturating_sub(offset))
+    }
+
+    pub fn buffered(self) -> BufReader<Self> {
+        BufReader::with_capacity(self.len().min(32 << 10) as usize, self)
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let length = self.len();
+        read_whole(self, length)
+    }
+}
+
+impl Read for Span {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.len().min(buffer.len() as u64);
+        if length > 0 {
+            let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+            file.seek(SeekFrom::Start(self.start))?;
+            file.read_exact(&mut buffer[..length as usize])?;
+        }
+        self.start += length;
+        Ok(length as usize)
+    }
+}
+
+/// Reads exactly `length` bytes into memory, if that is within the limit.
+pub(super) fn read_whole(mut reader: impl Read, length: u64) -> Result<Vec<u8>> {
+    let limit = limits::UNPACKED_BYTES;
+    ensure!(length <= limit, "a part of {length} bytes is over the limit of {} MiB", limit >> 20);
+    let mut bytes = vec![0; length as usize];
+    reader.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Reads to the end, which is when a decompressor tests its checksum.
+pub(super) fn drain(reader: &mut impl Read) -> io::Result<u64> {
+    io::copy(reader, &mut io::sink())
+}
