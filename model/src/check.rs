@@ -81,6 +81,7 @@ fn check_op(op: &Op, widths: &[usize]) -> Verdict {
                 finite(thresholds.chain(&tree.leaves)).map_err(|e| format!("tree {index}: {e}"))
             })
         }
+        Op::Neighbours { input, neighbours } => neighbours.check(width(input)),
         Op::Dense { input, weights, bias } => check_weights(weights, bias, width(input)),
         Op::Convolution { input, window, weights, bias } => {
             window.check(width(input))?;

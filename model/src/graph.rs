@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Forest, Format, Function, Link, Window};
+use crate::{Forest, Format, Function, Link, Neighbours, Window};
 
 /// A trained model. Each operation gives one flat vector per event, and the last gives the raw
 /// scores. Images are stored row by row with the channels last.
@@ -81,6 +81,8 @@ pub enum Op {
     Fill { input: Value, values: Vec<f64> },
     /// Sums the leaves that the input reaches.
     Forest { input: Value, forest: Forest<f64> },
+    /// Averages the targets of the nearest stored events. It has no fixed-point form.
+    Neighbours { input: Value, neighbours: Neighbours },
     /// `weights · x + bias`, with `weights` laid out as `[output][input]`.
     Dense { input: Value, weights: Vec<f32>, bias: Vec<f64> },
     /// Slides one filter per `bias` over an image padded with zeros. `weights` is laid out as
@@ -149,6 +151,7 @@ impl Op {
             Op::Gather { input, .. }
             | Op::Fill { input, .. }
             | Op::Forest { input, .. }
+            | Op::Neighbours { input, .. }
             | Op::Dense { input, .. }
             | Op::Convolution { input, .. }
             | Op::Pool { input, .. }
@@ -166,6 +169,7 @@ impl Op {
             Op::Gather { indices, .. } => indices.len(),
             Op::Concat { inputs } => inputs.iter().map(|value| widths[value.0]).sum(),
             Op::Forest { forest, .. } => forest.base.len(),
+            Op::Neighbours { neighbours, .. } => neighbours.outputs,
             Op::Dense { bias, .. } => bias.len(),
             Op::Convolution { window, bias, .. } => window.positions() * bias.len(),
             Op::Pool { window, .. } => window.positions() * window.channels,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use trigsmith_model::{Input, Link, Model, Task};
+use trigsmith_model::{Evaluator, Input, Link, Model, Task};
 
 use crate::error::require;
 use crate::{Error, Result, random};
@@ -231,6 +231,38 @@ impl Sample {
         })
     }
 
+    /// Refuses missing values, for a method that has no way to treat them.
+    pub fn require_complete(&self, method: &str) -> Result<()> {
+        let missing = self.rows().find_map(|row| row.iter().position(|x| x.is_nan()));
+        missing.map_or(Ok(()), |feature| {
+            let name = &self.names[feature];
+            Err(Error::Invalid(format!(
+                "column {name:?} has missing values, which {method} does not take; name it in \
+                 --exclude, or train trees or a network"
+            )))
+        })
+    }
+
+    /// Each feature's mean and standard deviation, by the magnitudes of the weights.
+    pub fn spread(&self) -> (Vec<f64>, Vec<f64>) {
+        // Measured from one of the events, so that an offset does not swamp the variance.
+        let origin = self.row(self.weights.iter().position(|&w| w != 0.0).unwrap_or(0));
+        let (mut total, mut sums) = (0.0, vec![[0.0; 2]; self.width()]);
+        for (row, weight) in self.rows().zip(&self.weights) {
+            let weight = f64::from(weight.abs());
+            total += weight;
+            for ((sums, &x), &origin) in sums.iter_mut().zip(row).zip(origin) {
+                let x = f64::from(x) - f64::from(origin);
+                *sums = [sums[0] + weight * x, sums[1] + weight * x * x];
+            }
+        }
+        let of_feature = |(sums, &origin): (&[f64; 2], &f32)| {
+            let [mean, square] = sums.map(|sum| sum / total);
+            (f64::from(origin) + mean, (square - mean * mean).max(0.0).sqrt())
+        };
+        sums.iter().zip(origin).map(of_feature).unzip()
+    }
+
     /// The same events with other weights.
     pub fn with_weights(&self, weights: &[f64]) -> Result<Sample> {
         Ok(Sample { weights: scaled(weights, self.len())?, ..self.clone() })
@@ -269,12 +301,13 @@ impl Sample {
 
     /// A model's raw scores for every event, on all cores.
     pub fn scores(&self, model: &Model) -> Vec<f64> {
-        const EVENTS_AT_A_TIME: usize = 1 << 16;
+        const EVENTS_AT_A_TIME: usize = 1 << 14;
+        let evaluator = Evaluator::new(model);
         let mut scores = Vec::with_capacity(self.len() * model.outputs());
         for first in (0..self.len()).step_by(EVENTS_AT_A_TIME) {
             let events = first..self.len().min(first + EVENTS_AT_A_TIME);
             let rows: Vec<f64> = events.flat_map(|e| self.row(e)).map(|&x| f64::from(x)).collect();
-            scores.extend(model.scores(&rows));
+            scores.extend(evaluator.scores(&rows));
         }
         scores
     }

@@ -2,6 +2,9 @@
 
 mod forest;
 mod layers;
+mod neighbours;
+
+use std::borrow::Borrow;
 
 use rayon::prelude::*;
 
@@ -11,39 +14,95 @@ use crate::{Model, Op, Value, repeating};
 const BLOCK_ROWS: usize = 1024;
 const BLOCK_VALUES: usize = 1 << 17;
 
-impl Model {
+/// A model, owned or borrowed, with what makes it fast. Keep one to score block after block.
+pub struct Evaluator<M> {
+    model: M,
+    widths: Vec<usize>,
+    prepared: Vec<Prepared>,
+}
+
+/// What an operation builds on first use.
+#[derive(Default)]
+struct Prepared {
+    forest: forest::Prepared,
+    neighbours: neighbours::Prepared,
+}
+
+impl<M: Borrow<Model> + Sync> Evaluator<M> {
+    /// An evaluator for a model that has passed [`Model::check`].
+    pub fn new(model: M) -> Self {
+        let widths = model.borrow().widths();
+        let prepared = widths.iter().map(|_| Prepared::default()).collect();
+        Evaluator { model, widths, prepared }
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Model {
+        self.model.borrow()
+    }
+
     /// The raw scores of `rows`, on all cores.
     pub fn scores(&self, rows: &[f64]) -> Vec<f64> {
-        let blocks = rows.par_chunks(self.block_rows() * self.inputs.len());
-        blocks.flat_map_iter(|block| self.trace(block).swap_remove(self.output().0)).collect()
+        self.finish_blocks(rows, |_| {})
     }
 
     /// What the source framework predicts for `rows`: the scores after the link.
     pub fn predict(&self, rows: &[f64]) -> Vec<f64> {
-        let mut scores = self.scores(rows);
-        scores.par_chunks_mut(self.outputs()).for_each(|event| self.link.apply(event));
-        scores
-    }
-
-    /// How many rows to give [`Model::trace`] at a time, so that its memory stays small.
-    pub fn block_rows(&self) -> usize {
-        let widest = self.widths().into_iter().max().unwrap_or(1);
-        (BLOCK_VALUES / widest).clamp(1, BLOCK_ROWS)
+        let (link, outputs) = (self.model().link, self.widths[self.widths.len() - 1]);
+        self.finish_blocks(rows, |scores| scores.chunks_mut(outputs).for_each(|e| link.apply(e)))
     }
 
     /// Every operation's result for `rows`, on this thread.
     pub fn trace(&self, rows: &[f64]) -> Vec<Vec<f64>> {
-        let widths = self.widths();
         let mut values: Vec<Vec<f64>> = vec![rows.to_vec()];
-        for op in &self.ops[1..] {
-            let result = evaluate(op, &values, &widths);
+        for (op, prepared) in self.model().ops.iter().zip(&self.prepared).skip(1) {
+            let result = evaluate(op, prepared, &values, &self.widths);
             values.push(result);
         }
         values
     }
+
+    fn finish_blocks(&self, rows: &[f64], finish: impl Fn(&mut [f64]) + Sync) -> Vec<f64> {
+        let score = |block: &[f64]| {
+            let mut scores = self.trace(block).swap_remove(self.widths.len() - 1);
+            finish(&mut scores);
+            scores
+        };
+        let block_len = block_rows(&self.widths) * self.widths[0];
+        if rows.len() <= block_len {
+            return score(rows);
+        }
+        rows.par_chunks(block_len).map(score).collect::<Vec<_>>().concat()
+    }
 }
 
-fn evaluate(op: &Op, values: &[Vec<f64>], widths: &[usize]) -> Vec<f64> {
+impl Model {
+    /// [`Evaluator::scores`], for one call.
+    pub fn scores(&self, rows: &[f64]) -> Vec<f64> {
+        Evaluator::new(self).scores(rows)
+    }
+
+    /// [`Evaluator::predict`], for one call.
+    pub fn predict(&self, rows: &[f64]) -> Vec<f64> {
+        Evaluator::new(self).predict(rows)
+    }
+
+    /// [`Evaluator::trace`], for one call.
+    pub fn trace(&self, rows: &[f64]) -> Vec<Vec<f64>> {
+        Evaluator::new(self).trace(rows)
+    }
+
+    /// How many rows to give [`Model::trace`] at a time, so that its memory stays small.
+    pub fn block_rows(&self) -> usize {
+        block_rows(&self.widths())
+    }
+}
+
+fn block_rows(widths: &[usize]) -> usize {
+    (BLOCK_VALUES / widths.iter().max().unwrap_or(&1)).clamp(1, BLOCK_ROWS)
+}
+
+fn evaluate(op: &Op, prepared: &Prepared, values: &[Vec<f64>], widths: &[usize]) -> Vec<f64> {
     let rows = |value: &Value| values[value.0].chunks_exact(widths[value.0]);
     let each = |value: &Value, change: &dyn Fn(usize, f64) -> f64| {
         rows(value).flat_map(|row| row.iter().enumerate().map(|(i, &x)| change(i, x))).collect()
@@ -63,7 +122,12 @@ fn evaluate(op: &Op, values: &[Vec<f64>], widths: &[usize]) -> Vec<f64> {
         Op::Fill { input, values } => {
             each(input, &|i, x| if x.is_nan() { *repeating(values, i) } else { x })
         }
-        Op::Forest { input, forest } => forest::sums(forest, &values[input.0], widths[input.0]),
+        Op::Forest { input, forest } => {
+            prepared.forest.sums(forest, &values[input.0], widths[input.0])
+        }
+        Op::Neighbours { input, neighbours } => {
+            prepared.neighbours.means(neighbours, &values[input.0])
+        }
         Op::Dense { input, weights, bias } => layers::dense(weights, bias, &values[input.0]),
         Op::Convolution { input, window, weights, bias } => {
             layers::convolve(window, weights, bias, &values[input.0])

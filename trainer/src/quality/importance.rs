@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 use serde::Serialize;
-use trigsmith_model::Model;
+use trigsmith_model::{Evaluator, Model};
 
 use super::measure::{Metric, Scored};
 use crate::{Sample, random};
@@ -28,9 +28,10 @@ pub fn of(model: &Model, sample: &Sample, effort: usize, seed: u64) -> Vec<Impor
     let sample =
         sample.subset(&random::spread(sample.len(), most).map(|e| e as u32).collect::<Vec<_>>());
     let sign = if Metric::of(&sample) == Metric::Rms { -1.0 } else { 1.0 };
+    let evaluator = Evaluator::new(model);
     let merit = |rows: &[f64]| {
         let scored =
-            Scored { sample: sample.clone(), scores: model.scores(rows), link: model.link };
+            Scored { sample: sample.clone(), scores: evaluator.scores(rows), link: model.link };
         scored.figure().map(|figure| sign * figure)
     };
     let mut rows: Vec<f64> = sample.rows().flatten().map(|&x| x.into()).collect();

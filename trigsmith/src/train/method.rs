@@ -1,8 +1,8 @@
 //! From the user's options to a method of the trainer, with its own defaults.
 
-use trigsmith_trainer::{Result, Sample, adaboost, bdt, forest, network};
+use trigsmith_trainer::{Result, Sample, adaboost, bdt, forest, knn, network, qda};
 
-use super::{Kind, Options};
+use super::{ClassicOptions, Distance, Kind, Options};
 use crate::{Model, Progress};
 
 /// A method with all its settings.
@@ -10,6 +10,8 @@ pub(super) enum Method {
     Bdt(bdt::Options),
     Adaboost(adaboost::Options),
     Forest(forest::Options),
+    Qda(qda::Options),
+    Knn(knn::Options),
     Network(network::Kind, network::Options),
 }
 
@@ -29,6 +31,11 @@ impl Method {
             Kind::Forest => Method::Forest(forest_options(options, forest::Options::forest())),
             Kind::Bagging => Method::Forest(forest_options(options, forest::Options::bagging())),
             Kind::Tree => Method::Forest(forest_options(options, forest::Options::tree())),
+            Kind::Qda => Method::Qda(qda::Options {
+                regularisation: options.classic.regularisation.unwrap_or_default(),
+                shared: options.classic.shared_covariance,
+            }),
+            Kind::Knn => Method::Knn(knn_options(&options.classic)?),
             Kind::Logistic => network(network::Kind::Logistic),
             Kind::Linear => network(network::Kind::Linear),
             Kind::Mlp => network(network::Kind::Mlp),
@@ -41,13 +48,15 @@ impl Method {
             Method::Bdt(options) => bdt::fit(sample, options, progress),
             Method::Adaboost(options) => adaboost::fit(sample, options, progress),
             Method::Forest(options) => forest::fit(sample, options, progress),
+            Method::Qda(options) => qda::fit(sample, options, progress),
+            Method::Knn(options) => knn::fit(sample, options, progress),
             Method::Network(kind, options) => network::fit(*kind, sample, options, progress),
         }
     }
 
     /// About how many predictions each check of quality may make.
     pub fn effort(&self) -> usize {
-        100_000
+        if matches!(self, Method::Knn(_)) { 5_000 } else { 100_000 }
     }
 }
 
@@ -107,4 +116,24 @@ fn forest_options(options: &Options, default: forest::Options) -> forest::Option
         seed: options.seed,
         ..default
     }
+}
+
+fn knn_options(given: &ClassicOptions) -> crate::Result<knn::Options> {
+    let default = knn::Options::default();
+    let distance = match (given.distance, given.power) {
+        (None | Some(Distance::Minkowski), power) => {
+            power.map_or(default.distance, knn::Distance::Minkowski)
+        }
+        (Some(Distance::Canberra), None) => knn::Distance::Canberra,
+        (Some(Distance::Cosine), None) => knn::Distance::Cosine,
+        (_, Some(_)) => {
+            return Err(crate::Error::invalid("--power applies only to --distance minkowski"));
+        }
+    };
+    Ok(knn::Options {
+        neighbours: given.neighbours.unwrap_or(default.neighbours),
+        distance,
+        by_distance: given.distance_weights,
+        scaled: !given.unscaled,
+    })
 }

@@ -16,7 +16,7 @@ use trigsmith_trainer::{Sample, Targets};
 
 use self::check::Course;
 use self::method::Method;
-pub use self::options::{Kind, Options, Task, TreeOptions};
+pub use self::options::{ClassicOptions, Distance, Kind, Options, Task, TreeOptions};
 use self::table::Table;
 use self::teacher::Teacher;
 use crate::{Columns, Error, Events, Model, Progress, Result};

@@ -26,6 +26,10 @@ pub enum Kind {
     Logistic,
     /// Least squares
     Linear,
+    /// Quadratic discriminant analysis, or Fisher's linear discriminant
+    Qda,
+    /// Nearest neighbours
+    Knn,
     /// A network of dense layers
     Mlp,
     /// A convolutional network
@@ -94,6 +98,12 @@ pub struct Options {
         command(flatten, next_help_heading = "Linear models and networks")
     )]
     pub network: network::Options,
+    /// The settings of `qda` and `knn`.
+    #[cfg_attr(
+        feature = "cli",
+        command(flatten, next_help_heading = "Discriminants and neighbours")
+    )]
+    pub classic: ClassicOptions,
 }
 
 /// The settings of the kinds that are made of trees.
@@ -130,6 +140,45 @@ pub struct TreeOptions {
     pub decreasing: Vec<String>,
 }
 
+/// The settings of discriminant analysis and nearest neighbours.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct ClassicOptions {
+    /// qda: the share of each covariance that the features' overall variances replace [default: 0]
+    #[cfg_attr(feature = "cli", arg(long, alias = "regularization", value_name = "SHARE"))]
+    pub regularisation: Option<f64>,
+    /// qda: one covariance for all classes, which gives Fisher's linear discriminant
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub shared_covariance: bool,
+    /// knn: how many neighbours count [default: 5]
+    #[cfg_attr(feature = "cli", arg(long, alias = "neighbors", value_name = "K"))]
+    pub neighbours: Option<usize>,
+    /// knn: what near means [default: minkowski]
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub distance: Option<Distance>,
+    /// knn: the power of the Minkowski distance, from 1 to 8 [default: 2]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "P"))]
+    pub power: Option<f32>,
+    /// knn: divide each neighbour's weight by its distance
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub distance_weights: bool,
+    /// knn: take the features as they are, and not with a mean of 0 and a deviation of 1
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub unscaled: bool,
+}
+
+/// A distance between events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Distance {
+    /// The root of the sum of powers of the differences
+    Minkowski,
+    /// The sum of |x - y| / (|x| + |y|)
+    Canberra,
+    /// One less the cosine of the angle
+    Cosine,
+}
+
 impl Options {
     /// Refuses options that the kind does not take, or that contradict each other.
     pub(super) fn check(&self) -> Result<()> {
@@ -156,7 +205,7 @@ impl Options {
         use Kind::*;
         const TREES: &[Kind] = &[Bdt, Adaboost, Forest, Bagging, Tree];
         const NETWORKS: &[Kind] = &[Logistic, Linear, Mlp, Cnn];
-        let (trees, network) = (&self.trees, &self.network);
+        let (trees, network, classic) = (&self.trees, &self.network, &self.classic);
         vec![
             (
                 "--learning-rate",
@@ -172,6 +221,13 @@ impl Options {
             ("--early-stopping", trees.early_stopping.is_some(), &[Bdt]),
             ("--increasing", !trees.increasing.is_empty(), &[Bdt]),
             ("--decreasing", !trees.decreasing.is_empty(), &[Bdt]),
+            ("--regularisation", classic.regularisation.is_some(), &[Qda]),
+            ("--shared-covariance", classic.shared_covariance, &[Qda]),
+            ("--neighbours", classic.neighbours.is_some(), &[Knn]),
+            ("--distance", classic.distance.is_some(), &[Knn]),
+            ("--power", classic.power.is_some(), &[Knn]),
+            ("--distance-weights", classic.distance_weights, &[Knn]),
+            ("--unscaled", classic.unscaled, &[Knn]),
             ("--hidden", network.hidden.is_some(), &[Mlp, Cnn]),
             ("--activation", network.activation.is_some(), &[Mlp, Cnn]),
             ("--output-function", network.output.is_some(), NETWORKS),

@@ -100,6 +100,7 @@ fn operands_mut(op: &mut Op) -> Vec<&mut Value> {
         | Op::Affine { input, .. }
         | Op::Apply { input, .. }
         | Op::Table { input, .. }
+        | Op::Neighbours { input, .. }
         | Op::Quantise { input, .. } => vec![input],
     }
 }

@@ -1,0 +1,167 @@
+//! Small trees: every split is tested for many events at once, in vector lanes and without branches.
+//!
+//! A value becomes its rank among its feature's thresholds, which compares exactly as it does.
+
+use std::collections::BTreeMap;
+
+use fearless_simd::{Level, dispatch};
+
+use super::finite;
+use crate::{Child, Forest, Test, Tree};
+
+const LANES: usize = 128;
+/// A leaf's number must fit in a byte.
+const MAX_LEAVES: usize = 256;
+/// Testing this many splits in lanes takes as long as one step of a walk.
+const SPLITS_PER_STEP: usize = 32;
+
+pub(super) struct Lanes {
+    /// The features that are tested, each with its thresholds, padded to a power of two.
+    features: Vec<(usize, Vec<f64>)>,
+    trees: Vec<LaneTree>,
+    /// For each tree and each of its outputs, the leaves. Padded, so that any byte is an index.
+    values: Vec<f64>,
+}
+
+struct LaneTree {
+    steps: Vec<Step>,
+    output: usize,
+    /// Where the leaves of each of its outputs start.
+    starts: Vec<usize>,
+}
+
+/// A split. Each event holds the leftmost leaf that it may still reach, and so is at this split
+/// exactly when that is `first_leaf`.
+struct Step {
+    /// A feature has two columns of ranks: missing values are lowest in one and highest in the other.
+    column: usize,
+    rank: i16,
+    first_leaf: i16,
+    left_leaves: i16,
+}
+
+impl Lanes {
+    /// Lays the forest out, unless it is not of the kind that this way suits.
+    pub fn new(forest: &Forest<f64>) -> Option<Self> {
+        let small = forest.trees.iter().all(|tree| tree.splits.len() < MAX_LEAVES);
+        let steps = || forest.trees.iter().map(Tree::depth).sum::<usize>();
+        if !small || forest.splits().count() > SPLITS_PER_STEP * steps() {
+            return None;
+        }
+        let features = thresholds(forest)?;
+        let mut values = vec![];
+        let mut lay_out = |tree: &Tree<f64>| {
+            let start_of = |output| {
+                let start = values.len();
+                values.extend(tree.leaves.iter().skip(output).step_by(tree.width));
+                start
+            };
+            let starts = (0..tree.width).map(start_of).collect();
+            LaneTree { steps: steps_of(tree, &features), output: tree.output, starts }
+        };
+        let trees = forest.trees.iter().map(&mut lay_out).collect();
+        values.extend([0.0; MAX_LEAVES]);
+        Some(Lanes { features, trees, values })
+    }
+
+    pub fn sums(&self, base: &[f64], rows: &[f64], width: usize) -> Vec<f64> {
+        let mut result = Vec::with_capacity(rows.len() / width * base.len());
+        let mut ranks = vec![[0; LANES]; 2 * self.features.len()];
+        let mut sums = vec![[0.0; LANES]; base.len()];
+        for rows in rows.chunks(LANES * width) {
+            for ((feature, thresholds), columns) in
+                self.features.iter().zip(ranks.as_chunks_mut().0)
+            {
+                rank(rows[*feature..].iter().step_by(width), thresholds, columns);
+            }
+            sums.iter_mut().zip(base).for_each(|(sums, &base)| sums.fill(base));
+            for tree in &self.trees {
+                let leaves = dispatch!(Level::new(), _ => reach(&tree.steps, &ranks));
+                for (sums, &start) in sums[tree.output..].iter_mut().zip(&tree.starts) {
+                    let values = &self.values[start..][..MAX_LEAVES];
+                    sums.iter_mut()
+                        .zip(&leaves)
+                        .for_each(|(sum, &leaf)| *sum += values[usize::from(leaf as u8)]);
+                }
+            }
+            for lane in 0..rows.len() / width {
+                result.extend(sums.iter().map(|sums| sums[lane]));
+            }
+        }
+        result
+    }
+}
+
+/// The tested features in order, unless a split tests a set or a rank would not fit in a lane.
+fn thresholds(forest: &Forest<f64>) -> Option<Vec<(usize, Vec<f64>)>> {
+    let mut features: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
+    for split in forest.splits() {
+        let Test::AtMost(threshold) = split.test else { return None };
+        features.entry(split.feature).or_default().push(threshold);
+    }
+    for list in features.values_mut() {
+        list.sort_unstable_by(f64::total_cmp);
+        list.dedup();
+        i16::try_from(list.len()).ok()?;
+        list.resize((list.len() + 1).next_power_of_two(), f64::INFINITY);
+    }
+    Some(features.into_iter().collect())
+}
+
+fn steps_of(tree: &Tree<f64>, features: &[(usize, Vec<f64>)]) -> Vec<Step> {
+    let first_leaf = |mut node| loop {
+        match node {
+            Child::Leaf(leaf) => return leaf as i16,
+            Child::Split(index) => node = tree.splits[index as usize].left,
+        }
+    };
+    let step = |split: &crate::Split<f64>| {
+        let place = features.partition_point(|(feature, _)| *feature < split.feature);
+        Step {
+            column: 2 * place + usize::from(!split.missing_left),
+            rank: features[place].1.partition_point(|&other| other < split.test.bounds()[0]) as i16,
+            first_leaf: first_leaf(split.left),
+            left_leaves: first_leaf(split.right) - first_leaf(split.left),
+        }
+    };
+    tree.splits.iter().map(step).collect()
+}
+
+/// Counts the thresholds below each value, in binary searches that run side by side.
+fn rank<'a>(
+    values: impl Iterator<Item = &'a f64>,
+    thresholds: &[f64],
+    [low, high]: &mut [[i16; LANES]; 2],
+) {
+    const ABREAST: usize = 8;
+    let mut lanes = [0.0; LANES];
+    lanes.iter_mut().zip(values).for_each(|(lane, &x)| *lane = finite(x));
+    let Some(last) = thresholds.len().checked_sub(1) else { return };
+    for (values, ranks) in lanes.as_chunks::<ABREAST>().0.iter().zip(low.as_chunks_mut().0) {
+        let mut below = [0; ABREAST];
+        let mut half = thresholds.len() / 2;
+        while half > 0 {
+            for (below, &x) in below.iter_mut().zip(values) {
+                let above = x > thresholds[(*below + half - 1) & last];
+                *below = std::hint::select_unpredictable(above, *below + half, *below);
+            }
+            half /= 2;
+        }
+        *ranks = below.map(|below| below as i16);
+    }
+    for lane in 0..LANES {
+        high[lane] = low[lane] | (i16::from(lanes[lane].is_nan()) * i16::MAX);
+    }
+}
+
+#[inline(always)]
+fn reach(steps: &[Step], ranks: &[[i16; LANES]]) -> [i16; LANES] {
+    let mut leaves = [0; LANES];
+    for step in steps {
+        for (leaf, &rank) in leaves.iter_mut().zip(&ranks[step.column]) {
+            let goes_right = (*leaf == step.first_leaf) & (rank > step.rank);
+            *leaf += step.left_leaves & -i16::from(goes_right);
+        }
+    }
+    leaves
+}
