@@ -206,13 +206,14 @@ impl Sample {
         }
     }
 
-    /// The weighted mean of each output's targets.
+    /// The weighted mean of each output's targets, kept in their range against negative weights.
     pub fn mean_targets(&self) -> Vec<f64> {
         let total: f64 = self.weights.iter().map(|&weight| f64::from(weight)).sum();
+        let [low, high] = self.target_range();
         let mean = |output| {
             let weighted = self.weights.iter().enumerate();
             let sum = weighted.map(|(e, &w)| f64::from(w) * f64::from(self.target(e, output)));
-            if total > 0.0 { sum.sum::<f64>() / total } else { 0.0 }
+            if total > 0.0 { (sum.sum::<f64>() / total).max(low).min(high) } else { 0.0 }
         };
         (0..self.outputs()).map(mean).collect()
     }

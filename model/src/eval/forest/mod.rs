@@ -1,6 +1,8 @@
 //! Evaluation of a forest for a block of events. Every way gives the bits of [`Forest::sum`].
 
 mod lanes;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::sync::OnceLock;

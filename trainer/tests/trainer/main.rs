@@ -1,0 +1,6 @@
+//! The training methods, one module per topic.
+
+mod classic;
+mod gaussian;
+mod toys;
+mod trees;
