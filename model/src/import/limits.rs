@@ -55,7 +55,7 @@ pub(super) fn check_width(count: usize, what: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_size(bytes: u64) -> Result<()> {
+pub(super) fn check_size(bytes: u64) -> Result<()> {
     if bytes > MAX_FILE_BYTES {
         unsupported!("it holds more than the limit of {} MiB for a model", MAX_FILE_BYTES >> 20);
     }
@@ -76,7 +76,7 @@ pub(super) fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {
     read_all(MultiGzDecoder::new(bytes), broken)
 }
 
-fn read_all(source: impl Read, failure: &str) -> Result<Vec<u8>> {
+pub(super) fn read_all(source: impl Read, failure: &str) -> Result<Vec<u8>> {
     let mut bytes = vec![];
     source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(because(failure))?;
     check_size(bytes.len() as u64)?;

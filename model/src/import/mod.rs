@@ -12,8 +12,10 @@ macro_rules! unsupported {
 }
 
 mod boundary;
+mod conifer;
 mod errors;
 mod folder;
+mod keras;
 mod lightgbm;
 pub mod limits;
 mod net;
@@ -21,6 +23,7 @@ mod onnx;
 mod outputs;
 mod python_json;
 mod recognise;
+mod tmva;
 mod trees;
 mod xgboost;
 
@@ -57,6 +60,7 @@ fn read(bytes: &[u8], folder: Folder) -> Result<Imported> {
     } else {
         bytes
     };
+    let bytes = bytes.strip_prefix(recognise::BYTE_ORDER_MARK).unwrap_or(bytes);
     let mut notes = vec![];
     let model = match recognise::kind(bytes)? {
         Kind::Trigsmith => Model::from_json(bytes)?,
@@ -64,6 +68,11 @@ fn read(bytes: &[u8], folder: Folder) -> Result<Imported> {
         Kind::XgboostBinary => xgboost::read_ubjson(bytes, &mut notes)?,
         Kind::Lightgbm => lightgbm::read(bytes, &mut notes)?,
         Kind::Onnx => onnx::read(bytes, folder)?,
+        Kind::Tmva => tmva::read(bytes, &mut notes)?,
+        Kind::Conifer => conifer::read(bytes, &mut notes)?,
+        Kind::KerasArchive => keras::read_archive(bytes)?,
+        Kind::KerasHdf5 => keras::read_hdf5(bytes, folder)?,
+        Kind::KerasJson => keras::read_json(bytes, folder)?,
     };
     model.check()?;
     Ok(Imported { model, notes })
