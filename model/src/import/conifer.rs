@@ -78,7 +78,7 @@ impl Document {
         if !named.iter().map(|(_, index)| **index).eq(0..self.n_features) {
             return vec![];
         }
-        unless_numbered(named.into_iter().map(|(name, _)| name.clone()).collect(), "f")
+        unless_numbered(named.into_iter().map(|(name, _)| name.clone()).collect(), &["f", "feat_"])
     }
 }
 

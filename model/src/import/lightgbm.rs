@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use serde_json::Value as Json;
+
 use super::boundary::Set;
+use super::categories::{Columns, Stored};
 use super::errors::{At, because, entries, entry, parse};
 use super::trees::{Grove, Node, index};
-use super::{inputs, limits, outputs, unless_numbered};
-use crate::{Function, Input, Link, Model, Op, Result, Task, Value};
+use super::{inputs, limits, outputs, python_json, unless_numbered};
+use crate::{Function, Link, Model, Op, Result, Task, Value};
 
 /// LightGBM reads a value as 0 if its magnitude is at most this.
 const ZERO: f64 = 1e-35f32 as f64;
@@ -36,11 +39,14 @@ impl<'a> Block<'a> {
     }
 }
 
-pub(super) fn read(bytes: &[u8], _notes: &mut Vec<String>) -> Result<Model> {
+pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     let text = str::from_utf8(bytes).map_err(because("a LightGBM model must be UTF-8 text"))?;
-    let Some((body, _)) = text.split_once("\nend of trees") else {
+    let Some((body, trailer)) = text.split_once("\nend of trees") else {
         invalid!("the LightGBM model is cut off: the line `end of trees` is missing");
     };
+    if trailer.contains("\nparameters:") && !trailer.contains("\nend of parameters") {
+        invalid!("the LightGBM model is cut off: the line `end of parameters` is missing");
+    }
     let mut blocks = body.split("\nTree=");
     let header = Block::new(blocks.next().unwrap_or(""));
     let blocks: Vec<_> = blocks.collect();
@@ -53,9 +59,8 @@ pub(super) fn read(bytes: &[u8], _notes: &mut Vec<String>) -> Result<Model> {
 
     let features = header.number::<usize>("max_feature_idx")?.saturating_add(1);
     let names = header.words("feature_names").map(String::from).collect();
-    let inputs = inputs(features, unless_numbered(names, "Column_"))?;
-    let mut model = Model::new("LightGBM", Task::Regression, inputs);
-    model.accepts_missing = true;
+    let mut columns = Columns::new(inputs(features, unless_numbered(names, &["Column_"]))?);
+    store_categories(&mut columns, &header, trailer, notes)?;
 
     let averaged = header.0.contains_key("average_output");
     let divisor = if averaged { (blocks.len() / outputs) as f64 } else { 1.0 };
@@ -63,13 +68,56 @@ pub(super) fn read(bytes: &[u8], _notes: &mut Vec<String>) -> Result<Model> {
     for (number, block) in blocks.iter().enumerate() {
         let added = Arrays::read(&Block::new(block)).and_then(|tree| {
             let root = if tree.leaves.len() == 1 { -1 } else { 0 };
-            grove.add((number % outputs, 1), root, |id| tree.node(id, divisor, &mut model.inputs))
+            grove.add((number % outputs, 1), root, |id| tree.node(id, divisor, &mut columns))
         });
         added.at(|| format!("tree {number}"))?;
     }
+    let mut model = Model::new("LightGBM", Task::Regression, columns.inputs);
+    model.accepts_missing = true;
     model.push(Op::Forest { input: Value::INPUTS, forest: grove.forest });
     set_objective(&mut model, &header.words("objective").collect::<Vec<_>>())?;
     Ok(model)
+}
+
+/// The last line lists the categories of a data frame's columns, without saying which they are.
+fn store_categories(
+    columns: &mut Columns,
+    header: &Block,
+    trailer: &str,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let line = |start| trailer.lines().find_map(|line: &str| line.strip_prefix(start));
+    let lists = line("pandas_categorical:").unwrap_or("null").as_bytes();
+    let lists: Option<Vec<Vec<Json>>> = python_json::parse(lists, "LightGBM")?;
+    let Some(lists) = lists.filter(|lists| !lists.is_empty()) else { return Ok(()) };
+    let declared = line("[categorical_feature: ").unwrap_or("").trim_end_matches(']').split(',');
+    let mut features: Vec<usize> = declared.filter_map(|word| word.parse().ok()).collect();
+    if features.is_empty() {
+        let is_listed = |info: &str| !info.starts_with('[') && info != "none";
+        features.extend(
+            header
+                .words("feature_infos")
+                .zip(0..)
+                .filter_map(|(info, i)| is_listed(info).then_some(i)),
+        );
+    }
+    if features.len() != lists.len() {
+        notes.push(
+            "Columns that were categories in the data frame take their codes, not their values."
+                .into(),
+        );
+        return Ok(());
+    }
+    features.sort_unstable();
+    for (feature, list) in features.into_iter().zip(lists) {
+        let spelt = |item: &Json| item.as_str().map_or_else(|| item.to_string(), String::from);
+        let stored = match list.iter().map(Json::as_f64).collect() {
+            Some(numbers) => Stored::Numbers(numbers),
+            None => Stored::Text(list.iter().map(spelt).collect()),
+        };
+        columns.store(feature, stored, notes)?;
+    }
+    Ok(())
 }
 
 fn set_objective(model: &mut Model, words: &[&str]) -> Result<()> {
@@ -132,7 +180,7 @@ impl Arrays {
         })
     }
 
-    fn node(&self, id: i64, divisor: f64, inputs: &mut [Input]) -> Result<Node> {
+    fn node(&self, id: i64, divisor: f64, columns: &mut Columns) -> Result<Node> {
         if id < 0 {
             return Ok(Node::Leaf(vec![entry(&self.leaves, index(!id)?, "leaf_value")? / divisor]));
         }
@@ -143,22 +191,18 @@ impl Arrays {
         let (set, missing_inside) = if decision & 1 == 0 {
             numeric(threshold, decision)?
         } else {
-            if let Some(input) = inputs.get_mut(feature) {
-                input.categorical = true;
-            }
-            (self.categories(threshold as usize)?, false)
+            (columns.members(feature, self.codes(threshold as usize)?, f64::trunc)?, false)
         };
         let inside = *entry(&self.left, at, "left_child")?;
         let outside = *entry(&self.right, at, "right_child")?;
         Ok(Node::Split { feature, set, missing_inside, inside, outside })
     }
 
-    fn categories(&self, number: usize) -> Result<Set> {
+    fn codes(&self, number: usize) -> Result<impl Iterator<Item = usize>> {
         let ends = entries(&self.category_starts, number, 2, "cat_boundaries")?;
         let len = ends[1].saturating_sub(ends[0]);
         let words = entries(&self.category_bits, ends[0], len, "cat_threshold")?;
-        let codes = (0..32 * len).filter(|code| words[code / 32] >> (code % 32) & 1 == 1);
-        Ok(Set::union(codes.map(|code| Set::between(f64::trunc, code as f64, code as f64))))
+        Ok((0..32 * len).filter(|code| words[code / 32] >> (code % 32) & 1 == 1))
     }
 }
 

@@ -12,6 +12,7 @@ macro_rules! unsupported {
 }
 
 mod boundary;
+mod categories;
 mod conifer;
 mod errors;
 mod folder;
@@ -88,8 +89,9 @@ fn inputs(count: usize, names: Vec<String>) -> Result<Vec<Input>> {
     Ok((0..count).map(|_| Input { name: names.next(), categorical: false }).collect())
 }
 
-/// The names, or none if a framework made them up by numbering `prefix`.
-fn unless_numbered(names: Vec<String>, prefix: &str) -> Vec<String> {
-    let numbered = names.iter().enumerate().all(|(i, name)| *name == format!("{prefix}{i}"));
-    if numbered { vec![] } else { names }
+/// The names, or none if a framework made them up by numbering one of the `prefixes`.
+fn unless_numbered(names: Vec<String>, prefixes: &[&str]) -> Vec<String> {
+    let numbered =
+        |prefix| names.iter().enumerate().all(|(i, name)| *name == format!("{prefix}{i}"));
+    if prefixes.iter().any(numbered) { vec![] } else { names }
 }

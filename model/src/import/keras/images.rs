@@ -5,7 +5,6 @@ use super::graph::Builder;
 use super::layers::present;
 use super::weights::Place;
 use crate::Result;
-use crate::import::limits::count_values;
 use crate::import::net::{Padding, Reduction, Slide, Tensor};
 
 impl Builder<'_> {
@@ -92,10 +91,7 @@ fn resize(layer: Layer, kind: &str, x: &Tensor, axis: usize) -> Result<Tensor> {
             let [before, after] = ends("cropping")?;
             x.select(axis, (before..size.saturating_sub(after)).map(|index| index as i64))
         }
-        (_, "nearest") => {
-            let times = layer.sizes("size", axes)?[axis - 1];
-            x.select(axis, (0..count_values(&[size, times])?).map(|index| (index / times) as i64))
-        }
+        (_, "nearest") => x.stretch(axis, layer.sizes("size", axes)?[axis - 1]),
         (_, other) => unsupported!("the `interpolation` {other:?} is not supported"),
     }
 }

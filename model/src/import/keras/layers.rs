@@ -106,7 +106,9 @@ impl Builder<'_> {
             }
             "Flatten" => x.reshape(&[1, x.len()])?,
             "Reshape" => x.reshape_open(&[vec![1], layer.integers("target_shape")].concat())?,
-            "Permute" => x.transpose(&[vec![0], layer.sizes("dims", x.rank() - 1)?].concat())?,
+            "Permute" => {
+                x.transpose(&[vec![0], layer.sizes("dims", x.rank().saturating_sub(1))?].concat())?
+            }
             _ => match self.activation_layer(layer, x)? {
                 Some(output) => output,
                 None => return self.image_layer(layer, path, x),

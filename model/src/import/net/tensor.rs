@@ -147,6 +147,12 @@ impl Tensor {
         self.pick(&offsets)
     }
 
+    /// Repeats each slice along one axis.
+    pub fn stretch(&self, axis: usize, times: usize) -> Result<Tensor> {
+        let len = count_values(&[self.shape[axis], times])?;
+        self.select(axis, (0..len).map(|index| (index / times) as i64))
+    }
+
     pub fn broadcast(&self, shape: &[usize]) -> Result<Tensor> {
         if shape == self.shape {
             return Ok(self.clone());

@@ -17,34 +17,49 @@ pub fn tidy(model: Model, output: Value) -> Model {
         if let Some(silu) = as_silu(op, before) {
             *op = silu;
         }
-        if let Op::Affine { input, scale, shift } = op {
-            let does_nothing = *scale == [1.0] && *shift == [0.0];
-            if does_nothing
-                || !shared[input.0] && absorb(&mut before[input.0], scale, shift, widths[index])
-            {
-                names[index] = *input;
-                shared[input.0] |= shared[index];
-            }
+        if let Op::Affine { input, .. } | Op::Gather { input, .. } = *op
+            && (does_nothing(op)
+                || !shared[input.0] && absorb(&mut before[input.0], op, widths[index]))
+        {
+            names[index] = input;
+            shared[input.0] |= shared[index];
         }
     }
     let output = names[model.output().0];
     without_dead(model, output)
 }
 
-/// Makes `op` give `result * scale + shift`, if that leaves its weights as they are.
-fn absorb(op: &mut Op, scale: &[f64], shift: &[f64], width: usize) -> bool {
-    match op {
-        Op::Dense { bias, .. } | Op::Convolution { bias, .. }
-            if scale == [1.0] && bias.len() % shift.len() == 0 =>
-        {
+fn does_nothing(op: &Op) -> bool {
+    matches!(op, Op::Affine { scale, shift, .. } if *scale == [1.0] && *shift == [0.0])
+}
+
+/// Makes `op` do the work of `next` too, if that leaves each weight as it is.
+fn absorb(op: &mut Op, next: &Op, width: usize) -> bool {
+    match (op, next) {
+        (
+            Op::Dense { bias, .. } | Op::Convolution { bias, .. },
+            Op::Affine { scale, shift, .. },
+        ) if *scale == [1.0] && bias.len() % shift.len() == 0 => {
             bias.iter_mut().enumerate().for_each(|(i, bias)| *bias += repeating(shift, i));
         }
-        Op::Affine { scale: inner_scale, shift: inner_shift, .. } => {
+        (
+            Op::Affine { scale: inner_scale, shift: inner_shift, .. },
+            Op::Affine { scale, shift, .. },
+        ) => {
             let scaled = |list: &[f64], i| repeating(list, i) * repeating(scale, i);
             *inner_scale = shortest((0..width).map(|i| scaled(inner_scale, i)).collect());
             *inner_shift = shortest(
                 (0..width).map(|i| scaled(inner_shift, i) + repeating(shift, i)).collect(),
             );
+        }
+        (Op::Dense { weights, bias, .. }, Op::Gather { indices, .. }) if width <= bias.len() => {
+            let inputs = weights.len() / bias.len();
+            *weights = indices
+                .iter()
+                .flat_map(|row| &weights[row * inputs..][..inputs])
+                .copied()
+                .collect();
+            *bias = indices.iter().map(|&row| bias[row]).collect();
         }
         _ => return false,
     }

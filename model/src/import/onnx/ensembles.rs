@@ -195,14 +195,18 @@ fn add_listed(
 
 /// `TreeEnsemble`, which lists splits and leaves apart. Here leaf `n` has the id `!n`.
 pub fn by_roots(net: &mut Net, node: &Node, x: &Tensor) -> Result<Tensor> {
-    let name = |attribute, default, names: &[&'static str]| {
-        entry(names, index(node.int(attribute).unwrap_or(default))?, attribute).copied()
-    };
+    let aggregate = index(node.int("aggregate_function").unwrap_or(1))?;
     let roots = node.ints("tree_roots");
-    let share =
-        share(name("aggregate_function", 1, &["AVERAGE", "SUM", "MIN", "MAX"])?, roots.len())?;
-    let transform =
-        name("post_transform", 0, &["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"])?;
+    let share = share(
+        entry(&["AVERAGE", "SUM", "MIN", "MAX"], aggregate, "aggregate functions")?,
+        roots.len(),
+    )?;
+    if node.flag("post_transform", false) {
+        unsupported!(
+            "onnxruntime and the ONNX standard number its `post_transform` differently: use a \
+             Sigmoid or Softmax node, or export with ai.onnx.ml opset 3"
+        );
+    }
     let outputs = node.int("n_targets").unwrap_or(1) as usize;
     check_width(outputs, "outputs")?;
     let (thresholds, weights) = (node.reals("nodes_splits")?, node.reals("leaf_weights")?);
@@ -215,7 +219,7 @@ pub fn by_roots(net: &mut Net, node: &Node, x: &Tensor) -> Result<Tensor> {
         let id = index(*entry(node.ints(&ids), at, &ids)?)? as i64;
         Ok(if *entry(node.ints(&flags), at, &flags)? == 0 { id } else { !id })
     };
-    let scores = net.forest(x, |features, width| {
+    net.forest(x, |features, width| {
         let (mut grove, splits) =
             (Grove::new(width, vec![0.0; outputs]), Splits::new(node, features));
         for (number, &root) in roots.iter().enumerate() {
@@ -237,6 +241,5 @@ pub fn by_roots(net: &mut Net, node: &Node, x: &Tensor) -> Result<Tensor> {
             grove.add((0, outputs), root, read).at(|| format!("tree {number}"))?;
         }
         Ok(grove.forest)
-    })?;
-    post_transform(net, &scores, transform)
+    })
 }

@@ -50,6 +50,7 @@ pub fn operate(_: &mut Net, node: &Node) -> Result<Option<Tensor>> {
             let size = x.shape()[x.axis(axis as i64)?];
             x.select(axis, (0..count_values(&[size, times])?).map(|i| (i % size.max(1)) as i64))
         })?,
+        "Resize" | "Upsample" => enlarge(node, x)?,
         "Pad" => pad(node, x)?,
         _ => return Ok(None),
     }))
@@ -150,6 +151,46 @@ pub fn split(node: &Node) -> Result<Vec<Tensor>> {
         slice_axis(x, axis, start, end, 1)
     };
     (0..parts).map(part).collect()
+}
+
+/// Resizing by whole factors, with a rule that comes down to repeating each pixel.
+fn enlarge(node: &Node, x: &Tensor) -> Result<Tensor> {
+    let is_old = node.context.opset < 11;
+    let rule = (
+        node.text("mode").unwrap_or("nearest"),
+        node.text("coordinate_transformation_mode").unwrap_or(if is_old {
+            "asymmetric"
+        } else {
+            "half_pixel"
+        }),
+        node.text("nearest_mode").unwrap_or(if is_old { "floor" } else { "round_prefer_floor" }),
+    );
+    let repeats = matches!(
+        rule,
+        ("nearest", "asymmetric" | "tf_half_pixel_for_nn", "floor")
+            | (
+                "nearest",
+                "half_pixel" | "pytorch_half_pixel",
+                "round_prefer_floor" | "round_prefer_ceil"
+            )
+    );
+    let factors = match (node.optional(3), node.optional(if is_old { 1 } else { 2 })) {
+        (Some(sizes), _) => sizes
+            .zip(&Tensor::of(x.shape().iter().map(|&n| n as f64)), |new, old| new / old)?
+            .numbers()?,
+        (None, Some(scales)) => scales.numbers()?,
+        (None, None) => node.reals("scales")?,
+    };
+    let are_whole = factors.len() == x.rank() && factors.iter().all(|factor| factor.fract() == 0.0);
+    if !repeats
+        || !are_whole
+        || !node.ints("axes").is_empty()
+        || node.text("keep_aspect_ratio_policy").is_some_and(|p| p != "stretch")
+    {
+        unsupported!("only enlarging to the nearest pixel, by whole factors, is supported");
+    }
+    // Axis 0 is left alone, as the stated sizes may include the exporter's batch size.
+    (1..x.rank()).try_fold(x.clone(), |x, axis| x.stretch(axis, factors[axis] as usize))
 }
 
 fn pad(node: &Node, x: &Tensor) -> Result<Tensor> {

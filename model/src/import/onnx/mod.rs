@@ -4,6 +4,7 @@ mod arithmetic;
 mod constants;
 mod ensembles;
 mod graph;
+mod idioms;
 mod layers;
 mod layout;
 mod ml;
@@ -17,7 +18,7 @@ use prost::Message;
 
 use self::constants::{BOOL, DOUBLE, FLOAT, INT64, STRING, decode, is_real};
 use self::node::{Context, Node};
-use self::proto::{GraphProto, ModelProto, NodeProto, TensorProto, ValueInfo};
+use self::proto::{GraphProto, ModelProto, NodeProto, Outline, TensorProto, ValueInfo};
 use super::errors::{At, because};
 use super::folder::Folder;
 use super::limits::MAX_NODES;
@@ -25,14 +26,17 @@ use super::net::{Net, Tensor};
 use crate::{Error, Model, Result};
 
 pub(super) fn read(bytes: &[u8], folder: Folder) -> Result<Model> {
-    let file = ModelProto::decode(bytes).map_err(because("not a whole ONNX file"))?;
-    let (Some(mut graph), false) = (file.graph, file.opset_import.is_empty()) else {
-        invalid!("not a whole ONNX file: its graph or its list of opsets is missing");
-    };
-    if graph.node.len() > MAX_NODES {
-        unsupported!("it has {} nodes, past the limit of {MAX_NODES}", graph.node.len());
+    let broken = "not a whole ONNX file";
+    let outline = Outline::decode(bytes).map_err(because(broken))?;
+    let nodes = outline.graph.map_or(0, |graph| graph.node.len());
+    if nodes > MAX_NODES {
+        unsupported!("it has {nodes} nodes, past the limit of {MAX_NODES}");
     }
-    graph::respell_softmax(&mut graph);
+    let file = ModelProto::decode(bytes).map_err(because(broken))?;
+    let (Some(mut graph), false) = (file.graph, file.opset_import.is_empty()) else {
+        invalid!("{broken}: its graph or its list of opsets is missing");
+    };
+    idioms::respell(&mut graph);
     let standard = file.opset_import.iter().filter(|set| is_standard(&set.domain));
     let opset = standard.map(|set| set.version).max().unwrap_or(1);
     let origin = match file.producer_name.as_str() {

@@ -12,6 +12,19 @@ pub struct ModelProto {
     pub opset_import: Vec<OperatorSet>,
 }
 
+/// A model with nothing but the number of its nodes, which takes no memory to read.
+#[derive(Message)]
+pub struct Outline {
+    #[prost(message, optional, tag = "7")]
+    pub graph: Option<GraphOutline>,
+}
+
+#[derive(Message)]
+pub struct GraphOutline {
+    #[prost(message, repeated, tag = "1")]
+    pub node: Vec<()>,
+}
+
 #[derive(Message)]
 pub struct OperatorSet {
     #[prost(string, tag = "1")]

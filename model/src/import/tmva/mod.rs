@@ -3,8 +3,6 @@
 mod transform;
 mod xml;
 
-use roxmltree::NodeId;
-
 use self::xml::{Element, child, children};
 use super::boundary::Set;
 use super::errors::{At, entry};
@@ -145,17 +143,17 @@ impl Boosting {
         let mut grove = Grove::new(width, vec![base; self.outputs]);
         for (number, (&tree, boost)) in trees.iter().zip(boosts).enumerate() {
             let share = if self.is_gradient { 1.0 } else { boost / total };
-            let read = |id: i64| {
-                let node = tree.document().get_node(NodeId::new(id as u32));
-                self.node(node.expect("the id is that of an element"), features, share)
-            };
-            let root = child(tree, "Node")?.id().get().into();
-            grove.add((number % self.outputs, 1), root, read).at(|| format!("tree {number}"))?;
+            let nodes: Vec<_> =
+                tree.descendants().filter(|node| node.has_tag_name("Node")).collect();
+            let read = |id: i64| self.node(&nodes, id as usize, features, share);
+            grove.add((number % self.outputs, 1), 0, read).at(|| format!("tree {number}"))?;
         }
         Ok(grove.forest)
     }
 
-    fn node(&self, node: Element, features: &[Feature], share: f64) -> Result<Node> {
+    /// Nodes are numbered in the order of the file.
+    fn node(&self, nodes: &[Element], at: usize, features: &[Feature], share: f64) -> Result<Node> {
+        let node = *entry(nodes, at, "Node")?;
         if xml::number::<i32>(node, "nType")? != 0 {
             return Ok(Node::Leaf(vec![xml::single(node, self.leaf)? * share]));
         }
@@ -165,7 +163,9 @@ impl Boosting {
         let feature = entry(features, xml::number(node, "IVar")?, "Variables")?;
         let (cut, upward) = (xml::single(node, "Cut")?, xml::number::<u8>(node, "cType")? == 1);
         let side = |side| match children(node, "Node").find(|n| n.attribute("pos") == Some(side)) {
-            Some(child) => Ok(child.id().get().into()),
+            Some(child) => {
+                Ok(nodes.partition_point(|other| other.id().get() < child.id().get()) as i64)
+            }
             None => invalid!("it is not a leaf, but has no child at `pos` {side:?}"),
         };
         Ok(Node::Split {

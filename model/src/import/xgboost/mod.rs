@@ -4,7 +4,8 @@ mod schema;
 mod tree;
 mod ubjson;
 
-use self::schema::{Document, Ensemble, Learner, Parameters};
+use self::schema::{Document, Encoding, Ensemble, Learner, Parameters};
+use super::categories::{Columns, Stored};
 use super::errors::{At, entry, parse};
 use super::trees::Grove;
 use super::{inputs, limits, outputs, python_json};
@@ -135,14 +136,31 @@ fn push_trees(
     }
     let weights = booster.weight_drop.as_ref().or(ensemble.weight_drop.as_ref());
     let mut grove = Grove::new(model.inputs.len(), base);
+    let mut columns = Columns::new(std::mem::take(&mut model.inputs));
+    for (feature, encoding) in ensemble.cats.enc.iter().enumerate() {
+        columns.store(feature, categories(encoding), notes)?;
+    }
     for (number, arrays) in ensemble.trees[..kept].iter().enumerate() {
         let output = *entry(&ensemble.tree_info, number, "tree_info")?;
         let weight = *weights.map_or(Ok(&1.0), |list| entry(list, number, "weight_drop"))?;
-        tree::add(&mut grove, arrays, output, weight, &mut model.inputs)
+        tree::add(&mut grove, arrays, output, weight, &mut columns)
             .at(|| format!("tree {number}"))?;
     }
+    model.inputs = columns.inputs;
     model.push(Op::Forest { input: Value::INPUTS, forest: grove.forest });
     Ok(())
+}
+
+fn categories(Encoding { offsets, values }: &Encoding) -> Stored {
+    if offsets.is_empty() {
+        return Stored::Numbers(values.clone());
+    }
+    let text = |ends: &[usize]| {
+        let bytes =
+            values.get(ends[0]..ends[1]).unwrap_or_default().iter().map(|&byte| byte as i64 as u8);
+        String::from_utf8_lossy(&bytes.take(40).collect::<Vec<_>>()).into_owned()
+    };
+    Stored::Text(offsets.windows(2).map(text).collect())
 }
 
 /// The number of trees in the first `rounds` iterations.
@@ -171,7 +189,8 @@ fn push_linear(model: &mut Model, stored: &[f32], base: Vec<f64>) -> Result<()> 
     }
     let (rows, biases) = stored.split_at(features * outputs);
     let weights = (0..outputs).flat_map(|k| rows[k..].iter().step_by(outputs).copied()).collect();
-    let bias = base.iter().zip(biases).map(|(base, &bias)| base + f64::from(bias)).collect();
+    // Unlike the trees, it starts every output at the first base score.
+    let bias = biases.iter().map(|&bias| base[0] + f64::from(bias)).collect();
     let input = model.push(Op::Fill { input: Value::INPUTS, values: vec![0.0] });
     model.push(Op::Dense { input, weights, bias });
     Ok(())

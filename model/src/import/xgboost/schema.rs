@@ -46,8 +46,23 @@ pub struct Ensemble {
     pub tree_info: Vec<usize>,
     pub iteration_indptr: Vec<usize>,
     pub weight_drop: Option<Vec<f32>>,
+    pub cats: Categories,
     /// The coefficients of `gblinear`.
     pub weights: Vec<f32>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Categories {
+    /// An entry for each feature, if the model was trained on a data frame with categories.
+    pub enc: Vec<Encoding>,
+}
+
+#[derive(Deserialize)]
+pub struct Encoding {
+    /// Where each text starts in `values`, which are then bytes.
+    #[serde(default)]
+    pub offsets: Vec<usize>,
+    pub values: Vec<f64>,
 }
 
 /// One tree. `None` stands for NaN.
@@ -63,7 +78,7 @@ pub struct Arrays {
     pub default_left: Vec<Flag>,
     pub base_weights: Vec<Option<f64>>,
     pub leaf_weights: Option<Vec<Option<f64>>>,
-    pub categories: Vec<u32>,
+    pub categories: Vec<usize>,
     pub categories_nodes: Vec<i64>,
     pub categories_segments: Vec<usize>,
     pub categories_sizes: Vec<usize>,

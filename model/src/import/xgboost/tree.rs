@@ -2,17 +2,18 @@
 
 use super::count;
 use super::schema::Arrays;
+use crate::Result;
 use crate::import::boundary::{Set, single};
+use crate::import::categories::Columns;
 use crate::import::errors::{entries, entry};
 use crate::import::trees::{Grove, Node, index};
-use crate::{Input, Result};
 
 pub fn add(
     grove: &mut Grove,
     tree: &Arrays,
     output: usize,
     weight: f32,
-    inputs: &mut [Input],
+    columns: &mut Columns,
 ) -> Result<()> {
     let width = count(&tree.tree_param, "size_leaf_vector")?.max(1);
     grove.add((output, width), 0, |id| {
@@ -30,12 +31,9 @@ pub fn add(
                 Some(threshold) => Set::passing(|x| single(x) < single(*threshold)),
                 None => invalid!("its threshold is NaN"),
             },
-            Some(1) => {
-                if let Some(input) = inputs.get_mut(feature) {
-                    input.categorical = true;
-                }
-                categories(tree, id)?.complement()
-            }
+            Some(1) => columns
+                .members(feature, codes(tree, id)?.iter().copied(), |x| single(x).floor())?
+                .complement(),
             Some(other) => unsupported!("`split_type` {other} is not one that trigsmith knows"),
         };
         let missing_inside = entry(&tree.default_left, at, "default_left")?.is_set();
@@ -51,14 +49,12 @@ fn leaf(tree: &Arrays, at: usize, right: i64, width: usize) -> Result<&[Option<f
     }
 }
 
-/// The values that go right at a categorical split.
-fn categories(tree: &Arrays, id: i64) -> Result<Set> {
+/// The categories that go right at a split.
+fn codes(tree: &Arrays, id: i64) -> Result<&[usize]> {
     let Ok(number) = tree.categories_nodes.binary_search(&id) else {
         invalid!("it is categorical, but `categories_nodes` does not list it");
     };
     let start = *entry(&tree.categories_segments, number, "categories_segments")?;
     let len = *entry(&tree.categories_sizes, number, "categories_sizes")?;
-    let codes = entries(&tree.categories, start, len, "categories")?;
-    let member = |&code: &u32| Set::between(|x| single(x).floor(), code.into(), code.into());
-    Ok(Set::union(codes.iter().map(member)))
+    entries(&tree.categories, start, len, "categories")
 }
