@@ -162,6 +162,26 @@ impl Op {
         }
     }
 
+    /// The same, to point them elsewhere.
+    pub fn operands_mut(&mut self) -> Vec<&mut Value> {
+        match self {
+            Op::Inputs => vec![],
+            Op::Concat { inputs } => inputs.iter_mut().collect(),
+            Op::Add { left, right } | Op::Multiply { left, right } => vec![left, right],
+            Op::Gather { input, .. }
+            | Op::Fill { input, .. }
+            | Op::Forest { input, .. }
+            | Op::Dense { input, .. }
+            | Op::Convolution { input, .. }
+            | Op::Pool { input, .. }
+            | Op::Affine { input, .. }
+            | Op::Apply { input, .. }
+            | Op::Table { input, .. }
+            | Op::Neighbours { input, .. }
+            | Op::Quantise { input, .. } => vec![input],
+        }
+    }
+
     /// The length of the operation's result, given those of the values before it.
     pub(crate) fn width(&self, inputs: usize, widths: &[usize]) -> usize {
         match self {

@@ -13,7 +13,7 @@ pub fn tidy(model: Model, output: Value) -> Model {
     for index in 1..model.ops.len() {
         let (before, rest) = model.ops.split_at_mut(index);
         let op = &mut rest[0];
-        operands_mut(op).into_iter().for_each(|value| *value = names[value.0]);
+        op.operands_mut().into_iter().for_each(|value| *value = names[value.0]);
         if let Some(silu) = as_silu(op, before) {
             *op = silu;
         }
@@ -94,28 +94,9 @@ fn without_dead(mut model: Model, output: Value) -> Model {
     for (mut op, uses) in std::mem::take(&mut model.ops).into_iter().zip(uses) {
         names.push(Value(model.ops.len()));
         if uses > 0 {
-            operands_mut(&mut op).into_iter().for_each(|value| *value = names[value.0]);
+            op.operands_mut().into_iter().for_each(|value| *value = names[value.0]);
             model.ops.push(op);
         }
     }
     model
-}
-
-fn operands_mut(op: &mut Op) -> Vec<&mut Value> {
-    match op {
-        Op::Inputs => vec![],
-        Op::Concat { inputs } => inputs.iter_mut().collect(),
-        Op::Add { left, right } | Op::Multiply { left, right } => vec![left, right],
-        Op::Gather { input, .. }
-        | Op::Fill { input, .. }
-        | Op::Forest { input, .. }
-        | Op::Dense { input, .. }
-        | Op::Convolution { input, .. }
-        | Op::Pool { input, .. }
-        | Op::Affine { input, .. }
-        | Op::Apply { input, .. }
-        | Op::Table { input, .. }
-        | Op::Neighbours { input, .. }
-        | Op::Quantise { input, .. } => vec![input],
-    }
 }
