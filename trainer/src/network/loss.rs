@@ -3,6 +3,7 @@
 use trigsmith_model::{Link, Task};
 
 use super::options::{Loss, Options, Output};
+use super::scaling::Scaling;
 use crate::error::require;
 use crate::{Result, Sample};
 
@@ -14,6 +15,9 @@ pub(crate) struct Objective {
 }
 
 impl Objective {
+    /// Half the squared distance between the scores and the targets.
+    pub const SQUARES: Objective = Objective { output: Output::Identity, loss: Loss::Quadratic };
+
     /// What the options ask for, and else the usual choice for the sample's task.
     pub fn chosen(sample: &Sample, options: &Options) -> Result<Self> {
         let output = options.output.unwrap_or(match sample.task() {
@@ -37,6 +41,14 @@ impl Objective {
             "a logistic or softmax output needs targets from 0 to 1: use --output identity".into()
         })?;
         Ok(Objective { output, loss })
+    }
+
+    /// How the targets are scaled for training, where `channels` of them have units of their own.
+    pub fn scaling(self, sample: &Sample, channels: usize) -> Scaling {
+        match self.output {
+            Output::Identity => Scaling::of_targets(sample, channels),
+            Output::Logistic | Output::Softmax => Scaling::none(),
+        }
     }
 
     pub fn link(self) -> Link {
@@ -66,6 +78,14 @@ impl Objective {
             };
         }
         0.5 * squares
+    }
+
+    /// Replaces each score with the second derivative by it of its output's usual loss.
+    pub fn curvatures(self, scores: &mut [f32]) {
+        self.predict(scores, &vec![0.0; scores.len()]);
+        for p in scores {
+            *p = if self.output == Output::Identity { 1.0 } else { *p * (1.0 - *p) };
+        }
     }
 
     /// Turns scores into predictions, and gives their cross-entropy where there is one.

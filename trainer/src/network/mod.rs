@@ -1,13 +1,17 @@
 //! Linear models and neural networks, fitted by following the gradient of their loss.
 
 mod architecture;
+pub mod budget;
 mod descent;
+pub(crate) mod imitation;
+pub(crate) mod inlet;
 mod layer;
 mod lbfgs;
-mod loss;
+pub(crate) mod loss;
 mod options;
 mod problem;
-mod scaling;
+pub(crate) mod scaling;
+pub(crate) mod tables;
 mod update;
 
 use trigsmith_data::Progress;
@@ -50,6 +54,8 @@ pub fn fit(
     let (name, optimizer, decay) = match kind {
         Kind::Logistic => ("logistic", Optimizer::Lbfgs, 1.0),
         Kind::Linear => ("linear", Optimizer::Lbfgs, 0.0),
+        // Labels are noisier than quantities, as a rule.
+        Kind::Mlp if sample.task() != Task::Regression => ("mlp", Optimizer::Adam, 3.0),
         Kind::Mlp => ("mlp", Optimizer::Adam, 0.5),
         Kind::Cnn => ("cnn", Optimizer::Adam, 0.5),
     };

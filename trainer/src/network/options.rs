@@ -16,7 +16,7 @@ pub struct Options {
     #[cfg_attr(feature = "cli", arg(long))]
     pub activation: Option<Activation>,
     /// What turns scores into predictions [default: by the task]
-    #[cfg_attr(feature = "cli", arg(long = "output-function", value_name = "FUNCTION"))]
+    #[cfg_attr(feature = "cli", arg(id = "output-function", long, value_name = "FUNCTION"))]
     pub output: Option<Output>,
     /// What is minimised [default: quadratic for identity outputs, else cross-entropy]
     #[cfg_attr(feature = "cli", arg(long))]

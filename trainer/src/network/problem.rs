@@ -11,7 +11,6 @@ use trigsmith_model::product::LANES;
 use super::architecture::Architecture;
 use super::layer::{Layer, flat, flat_mut};
 use super::loss::Objective;
-use super::options::Output;
 use super::scaling::Scaling;
 use crate::{Sample, random};
 
@@ -55,10 +54,7 @@ impl Problem {
             end += layer.parameters();
             layers.push((layer, first..end));
         }
-        let targets = match objective.output {
-            Output::Identity => Scaling::of_targets(sample, built.channels[1]),
-            Output::Logistic | Output::Softmax => Scaling::none(),
-        };
+        let targets = objective.scaling(sample, built.channels[1]);
         let features = Scaling::of_features(sample, built.channels[0]);
         Problem { layers, widths, objective, features, targets, weight_decay: decay as f32 }
     }

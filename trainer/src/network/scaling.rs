@@ -1,6 +1,6 @@
 //! The learned scaling of features and targets, which the model stores so that users give raw values.
 
-use trigsmith_model::{Model, Op};
+use trigsmith_model::{Model, Op, repeating};
 
 use crate::Sample;
 
@@ -25,6 +25,14 @@ impl Scaling {
     pub fn of_targets(sample: &Sample, channels: usize) -> Self {
         let targets = |event| (0..sample.outputs()).map(move |output| sample.target(event, output));
         Scaling::of(channels, sample.weights(), targets)
+    }
+
+    /// Gives every channel the same spread, so that a loss weighs them as the score error does.
+    pub fn with_one_spread(mut self) -> Self {
+        let squares = self.spreads.iter().map(|spread| spread * spread).sum::<f64>();
+        let spread = (squares / self.spreads.len() as f64).sqrt();
+        self.spreads.fill(spread);
+        self
     }
 
     fn of<R: Iterator<Item = f32>>(
@@ -55,6 +63,11 @@ impl Scaling {
             if is_constant { 0.0 } else { variance.sqrt() }
         };
         Scaling { spreads: variances.iter().zip(&means).map(spread).collect(), means, has_missing }
+    }
+
+    /// The mean and spread of the value at an index.
+    pub fn of_value(&self, index: usize) -> (f64, f64) {
+        (*repeating(&self.means, index), *repeating(&self.spreads, index))
     }
 
     /// Centres and scales one event's values. One that is missing, or never varies, becomes 0.

@@ -3,7 +3,8 @@
 //! An optimiser is given a [`Job`], and gives back an ordinary model with pinned formats.
 
 mod job;
-mod synthetic;
+mod network;
+pub(crate) mod synthetic;
 
 use trigsmith_data::Progress;
 use trigsmith_model::{Format, Model};
@@ -48,6 +49,5 @@ pub struct Request<'a> {
 /// found any. The caller, who can price them as compiled, takes the cheapest.
 pub fn shrink(request: Request) -> Result<Vec<Model>> {
     let job = Job::new(request)?;
-    let _ = job;
-    Ok(vec![])
+    network::shrink(&job)
 }

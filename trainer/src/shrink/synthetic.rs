@@ -15,7 +15,7 @@ const GROUP: usize = 512;
 const SWAP: f64 = 0.5;
 
 /// Some rows near each row.
-pub(super) struct Neighbours {
+pub(crate) struct Neighbours {
     width: usize,
     near: Vec<[u32; NEIGHBOURS]>,
 }
