@@ -8,6 +8,7 @@ mod habits;
 mod method;
 mod options;
 mod table;
+mod targets;
 mod teacher;
 
 use trigsmith_data::Features;
@@ -73,7 +74,7 @@ impl<'a> Job<'a> {
     fn run(&self, table: Table) -> Result<Trained> {
         let method = Method::new(self.options, &table.names)?;
         self.teacher.iter().try_for_each(|teacher| teacher.check(&table))?;
-        let labelled = table.labels.is_some();
+        let labelled = table.labels.is_some() || !self.options.targets.is_empty();
         let truth = self.sample(table)?;
         self.teacher.iter().filter(|_| labelled).try_for_each(|t| t.check_labels(&truth))?;
         let taught = self.teacher.as_ref().map(|t| t.teach(&truth, self.progress)).transpose()?;
@@ -83,14 +84,17 @@ impl<'a> Job<'a> {
     }
 
     /// The events with their labels and final weights. A teacher's events need no labels.
-    fn sample(&self, table: Table) -> Result<Sample> {
+    fn sample(&self, mut table: Table) -> Result<Sample> {
         let options = self.options;
         if let Some(name) = self.columns.weight.as_ref().filter(|name| table.names.contains(name)) {
             return Err(Error::invalid(format!("column {name:?} is both a feature and --weight")));
         }
         let task = self.teacher.as_ref().map(Teacher::task_of_labels).or(options.task);
         let rows = table.rows();
-        let targets = match table.labels {
+        let targets = match table.labels.take() {
+            labels if !options.targets.is_empty() => {
+                targets::take(&mut table, labels.is_some(), options)?
+            }
             Some(labels) => habits::targets(labels, task.unwrap_or(Task::Classification), options)?,
             None if self.teacher.is_some() && !options.balance => {
                 Targets::Quantities { outputs: 1, values: vec![0.0; rows] }

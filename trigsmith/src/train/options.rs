@@ -73,6 +73,10 @@ pub struct Options {
     /// Which of two labels is the signal [default: "s", "sig" or "signal", else the later in order]
     #[cfg_attr(feature = "cli", arg(long, value_name = "LABEL", allow_hyphen_values = true))]
     pub signal_label: Option<String>,
+    /// The columns of a regression with several outputs, in place of --label. `out_*` names all
+    /// that start with `out_`
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COL,..", value_delimiter = ','))]
+    pub targets: Vec<String>,
     /// Give every class the same total weight
     #[cfg_attr(feature = "cli", arg(long))]
     pub balance: bool,
@@ -228,6 +232,7 @@ impl Options {
             ("--power", classic.power.is_some(), &[Knn]),
             ("--distance-weights", classic.distance_weights, &[Knn]),
             ("--unscaled", classic.unscaled, &[Knn]),
+            ("--targets", !self.targets.is_empty(), NETWORKS),
             ("--hidden", network.hidden.is_some(), &[Mlp, Cnn]),
             ("--activation", network.activation.is_some(), &[Mlp, Cnn]),
             ("--output-function", network.output.is_some(), NETWORKS),
