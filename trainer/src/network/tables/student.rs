@@ -217,11 +217,11 @@ impl Student {
                 let group = bundle.group;
                 let mut gradient =
                     bundle.gradient(simd, &source.places, codes, &batch.by_sums[group]);
-                for lane in 0..LANES {
+                for (lane, by_unit) in by_units[group].iter_mut().enumerate() {
                     let levels = bundle.spans.0[lane] / self.units[group].0[lane];
                     let slope = weight * price::table_slope(per_bit, levels);
                     gradient.by_spans[lane] += slope;
-                    by_units[group][lane] += gradient.by_units[lane] - slope;
+                    *by_unit += gradient.by_units[lane] - slope;
                 }
                 bundle.update(gradient, pace);
             }
