@@ -18,6 +18,8 @@ pub struct Events {
     pub weights: Option<Vec<f64>>,
     /// One column for each of [`crate::Wanted::extras`], as it is in the file.
     pub extras: Vec<Vec<f64>>,
+    /// Whether the first row is the first of a file.
+    pub starts_file: bool,
     pub(crate) runs: Vec<Run>,
 }
 

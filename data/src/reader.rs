@@ -91,11 +91,11 @@ impl<'a> Reader<'a> {
         while let Some(file) = &mut self.current {
             let path = file.path.display();
             if let Some(block) = file.blocks.next().map_err(|error| error.at(&path))? {
-                file.has_rows = true;
                 let done = ((block.share_read * file.bytes as f64) as u64).min(file.bytes);
                 self.progress.advance(done.saturating_sub(file.reported))?;
                 file.reported = file.reported.max(done);
                 let mut events = block.into_events(&file.path, &self.names)?;
+                events.starts_file = !std::mem::replace(&mut file.has_rows, true);
                 if let Some(marker) = self.options.missing {
                     events.mark_missing(marker);
                 }

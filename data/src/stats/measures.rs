@@ -1,6 +1,6 @@
 //! Single figures of merit for rows in memory. Each is `None` if the weights do not sum above zero.
 
-use super::{Roc, each_weight};
+use super::{Roc, Weights, each_weight};
 
 /// The area under the ROC curve. A tie between signal and background counts a half.
 pub fn auc(scores: &[f64], is_signal: &[bool], weights: Option<&[f64]>) -> Option<f64> {
@@ -30,8 +30,13 @@ pub fn kolmogorov_smirnov(
 ) -> Option<(f64, f64)> {
     let first = first.iter().zip(each_weight(first_weights)).map(|(&x, w)| (x, true, w));
     let second = second.iter().zip(each_weight(second_weights)).map(|(&x, w)| (x, false, w));
-    let (distance, events) = Roc::from_rows(first.chain(second)).separation()?;
-    Some((distance, kolmogorov_tail(distance * events.sqrt())))
+    let [a, b] =
+        [first.clone().map(|row| row.2).collect(), second.clone().map(|row| row.2).collect()]
+            .map(|weights: Weights| weights.effective_count());
+    let roc = Roc::from_rows(first.chain(second));
+    let gaps = roc.has_both().then_some(roc.points())?.map(|p| (p.signal - p.background).abs());
+    let distance = gaps.fold(0.0, f64::max);
+    Some((distance, kolmogorov_tail(distance * (a * b / (a + b)).sqrt())))
 }
 
 /// The chance that Kolmogorov's distribution exceeds `x`.

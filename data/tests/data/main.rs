@@ -4,6 +4,7 @@ mod csv;
 mod damage;
 mod formats;
 mod matching;
+mod stats;
 
 use std::path::{Path, PathBuf};
 

@@ -15,8 +15,8 @@ use crate::error::{ensure, invalid};
 use crate::matching::{Pick, Selection};
 use crate::{Column, Labels, Result, Shape, limits};
 
-/// About how many values make a block. They should stay in the cache until they are used.
-const BLOCK_VALUES: usize = 1 << 18;
+/// About how many values make a block: enough to be worth waking every thread for.
+const BLOCK_VALUES: usize = 1 << 20;
 /// The rows that one thread turns at a time.
 const TILE_ROWS: usize = 256;
 
@@ -233,8 +233,13 @@ fn interleave(columns: &[(&[f64], usize)], rows: usize) -> Vec<f64> {
     let mut all = vec![0.0; rows * width];
     all.par_chunks_mut(TILE_ROWS * width).enumerate().for_each(|(tile, out)| {
         for (at, &(numbers, stride)) in columns.iter().enumerate() {
-            let values = numbers[tile * TILE_ROWS * stride..].iter().step_by(stride);
-            out.chunks_exact_mut(width).zip(values).for_each(|(row, value)| row[at] = *value);
+            let (rows, values) =
+                (out.chunks_exact_mut(width), &numbers[tile * TILE_ROWS * stride..]);
+            let put = |(row, value): (&mut [f64], &f64)| row[at] = *value;
+            match stride {
+                1 => rows.zip(values).for_each(put),
+                _ => rows.zip(values.iter().step_by(stride)).for_each(put),
+            }
         }
     });
     all

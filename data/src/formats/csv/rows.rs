@@ -211,7 +211,7 @@ impl RowParser {
         } else if has_marks {
             "write one decimal mark throughout, and no thousands separators"
         } else if kind == "text" {
-            "if the column is not an input, name it with --label or --exclude"
+            "correct it or, if the column is not an input, name it with --label or --exclude"
         } else {
             "correct it, or leave the cell empty for a missing value"
         };

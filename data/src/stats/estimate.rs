@@ -1,0 +1,118 @@
+//! Fractions, means and spreads, with their statistical uncertainty.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use super::sums::{ExactSum, Weights, merge_each};
+
+/// A figure with its 68% interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// The figure.
+    pub value: f64,
+    /// The interval's lower end.
+    pub low: f64,
+    /// Its upper end.
+    pub high: f64,
+}
+
+/// Events that passed a test, and those that failed it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fraction {
+    /// Those that passed.
+    pub passed: Weights,
+    /// Those that failed.
+    pub failed: Weights,
+}
+
+/// The weighted sums of a quantity's first four powers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Moments {
+    /// The events.
+    pub weights: Weights,
+    powers: [ExactSum; 4],
+}
+
+impl Estimate {
+    fn around(value: f64, error: f64) -> Option<Self> {
+        (value + error).is_finite().then_some(Self {
+            value,
+            low: value - error,
+            high: value + error,
+        })
+    }
+}
+
+impl Fraction {
+    /// Counts an event.
+    pub fn add(&mut self, passes: bool, weight: f64) {
+        if passes { &mut self.passed } else { &mut self.failed }.add(weight);
+    }
+
+    /// All the events.
+    pub fn all(&self) -> Weights {
+        let mut all = self.passed.clone();
+        all += &self.failed;
+        all
+    }
+
+    /// The weighted fraction that passed, unless the weights do not sum above zero.
+    ///
+    /// The interval is Wilson's, for the unweighted sample that has the same variance.
+    pub fn estimate(&self) -> Option<Estimate> {
+        let all = self.all();
+        let total = Some(all.sum()).filter(|total| *total > 0.0)?;
+        let value = self.passed.sum() / total;
+        // Negative weights can take the fraction past 0 or 1.
+        let p = value.clamp(0.0, 1.0);
+        let spread = self.passed.squares() * (1.0 - p).powi(2) + self.failed.squares() * p * p;
+        let count = match p * (1.0 - p) {
+            0.0 => all.effective_count(),
+            binomial => binomial * total * total / spread,
+        };
+        let centre = (p * count + 0.5) / (count + 1.0);
+        let reach = (p * (1.0 - p) * count + 0.25).sqrt() / (count + 1.0);
+        Some(Estimate { value, low: value.min(centre - reach), high: value.max(centre + reach) })
+    }
+}
+
+impl AddAssign<&Self> for Fraction {
+    fn add_assign(&mut self, other: &Self) {
+        self.passed += &other.passed;
+        self.failed += &other.failed;
+    }
+}
+
+impl Moments {
+    /// Counts an event's value.
+    pub fn add(&mut self, value: f64, weight: f64) {
+        self.weights.add(weight);
+        let mut term = weight;
+        for power in &mut self.powers {
+            term *= value;
+            power.add(term);
+        }
+    }
+
+    /// The weighted mean and standard deviation, if there are events enough for them.
+    pub fn mean_and_spread(&self) -> Option<[Estimate; 2]> {
+        let count = Some(self.weights.effective_count()).filter(|count| *count > 1.0)?;
+        let [m1, m2, m3, m4] = self.powers.each_ref().map(|sum| sum.value() / self.weights.sum());
+        let variance = (m2 - m1 * m1).max(0.0);
+        let fourth = m4 - 4.0 * m3 * m1 + 6.0 * m2 * m1 * m1 - 3.0 * m1.powi(4);
+        let spread_error = match variance {
+            0.0 => 0.0,
+            _ => ((fourth - variance * variance).max(0.0) / (4.0 * variance * count)).sqrt(),
+        };
+        let mean = Estimate::around(m1, (variance / (count - 1.0)).sqrt())?;
+        Some([mean, Estimate::around(variance.sqrt(), spread_error)?])
+    }
+}
+
+impl AddAssign<&Self> for Moments {
+    fn add_assign(&mut self, other: &Self) {
+        self.weights += &other.weights;
+        merge_each(&mut self.powers, &other.powers);
+    }
+}

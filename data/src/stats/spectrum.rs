@@ -1,0 +1,214 @@
+//! The weight at each distinct score, in bounded memory.
+//!
+//! Weights are added as integers, and past a limit every score loses the fewest low bits that
+//! bring the count back under it. So the result depends neither on the order of the events nor
+//! on how they were shared out.
+
+use rayon::slice::ParallelSliceMut;
+use serde::{Deserialize, Serialize};
+
+use super::Roc;
+
+/// Weights are counted in steps of 2^-WEIGHT_BITS.
+const WEIGHT_BITS: i32 = 64;
+/// The most that all weights may add up to, without their signs.
+pub(super) const MAX_TOTAL: f64 = 4e18;
+/// The lightest that weights may be on average, for that step to be a billionth of them.
+pub(super) const MIN_MEAN_WEIGHT: f64 = 1e-11;
+
+/// The lowest and the highest key that are told apart.
+pub(super) type Window = [u64; 2];
+pub(super) const EVERYTHING: Window = [0, u64::MAX];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Spectrum {
+    /// The first `settled` are in order and distinct.
+    entries: Vec<Entry>,
+    settled: usize,
+    /// The low bits that keys have lost.
+    shift: u32,
+    limit: usize,
+    window: Window,
+}
+
+/// A key, a kind of event, and their weight in steps.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Entry(u64, u8, i128);
+
+/// The kinds of event. Negative background is kept apart, to know how far the rate can dip
+/// inside a bin.
+const BACKGROUND: u8 = 0;
+const NEGATIVE: u8 = 1;
+const SIGNAL: u8 = 2;
+
+/// The weight of each kind of event at one key.
+#[derive(Clone, Copy, Default)]
+struct Bin([Option<i128>; 3]);
+
+impl Bin {
+    /// A study refuses weights whose sum could wrap, once it has seen them all.
+    fn add(&mut self, kind: u8, steps: i128) {
+        let sum = &mut self.0[usize::from(kind)];
+        *sum = Some(steps.wrapping_add(sum.unwrap_or(0)));
+    }
+
+    fn entries(self, key: u64) -> impl Iterator<Item = Entry> {
+        self.0.into_iter().zip(0..).filter_map(move |(sum, kind)| Some(Entry(key, kind, sum?)))
+    }
+}
+
+/// An integer that sorts as the score does.
+fn key(score: f64) -> u64 {
+    let bits = (score + 0.0).to_bits();
+    if score < 0.0 { !bits } else { bits | 1 << 63 }
+}
+
+fn score(key: u64) -> f64 {
+    let score = f64::from_bits(if key >> 63 == 0 { !key } else { key & !(1 << 63) });
+    // The edge of the lowest bin may be no number.
+    score.max(f64::MIN)
+}
+
+impl Spectrum {
+    pub fn new(limit: usize, window: Window) -> Self {
+        Self { entries: Vec::new(), settled: 0, shift: 0, limit, window }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.shift == 0
+    }
+
+    /// Adds events: each a finite score, whether it is signal, and a weight.
+    pub fn extend(&mut self, events: impl Iterator<Item = (f64, bool, f64)>) {
+        let [low, high] = self.window;
+        let mut outside = [Bin::default(); 2];
+        for (score, is_signal, weight) in events {
+            let kind = if is_signal {
+                SIGNAL
+            } else if weight < 0.0 {
+                NEGATIVE
+            } else {
+                BACKGROUND
+            };
+            match key(score) {
+                key if (low..=high).contains(&key) => self.push(Entry(key, kind, steps(weight))),
+                key => outside[usize::from(key > high)].add(kind, steps(weight)),
+            }
+        }
+        let [below, above] = outside;
+        let edges =
+            below.entries(low.saturating_sub(1)).chain(above.entries(high.saturating_add(1)));
+        edges.for_each(|entry| self.push(entry));
+    }
+
+    fn push(&mut self, Entry(key, kind, steps): Entry) {
+        self.entries.push(Entry(key >> self.shift << self.shift, kind, steps));
+        // Settling takes as long as the list is, so it waits for a share of that.
+        if self.entries.len() - self.settled > (self.settled / 2).clamp(1 << 16, 1 << 20) {
+            self.settle();
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.coarsen(other.shift);
+        other.entries.into_iter().for_each(|entry| self.push(entry));
+    }
+
+    /// Sorts and sums what has been added, and bins it if need be.
+    pub fn settle(&mut self) {
+        self.entries[self.settled..].par_sort_unstable_by_key(|entry| entry.0);
+        // This only merges two runs.
+        self.entries.sort_by_key(|entry| entry.0);
+        self.sum_bins();
+        if self.entries.len() > self.limit {
+            self.coarsen(self.needed_shift());
+        }
+    }
+
+    /// The least shift that is enough. Neighbours stay apart while their highest unlike bit is kept.
+    fn needed_shift(&self) -> u32 {
+        let mut parted_at = [0; 65];
+        let mut last = [None; 3];
+        for &Entry(key, kind, _) in &self.entries {
+            let before = last[usize::from(kind)].replace(key);
+            parted_at[before.map_or(64, |before| (before ^ key).checked_ilog2().unwrap_or(0))
+                as usize] += 1;
+        }
+        let entries_left = |shift: u32| parted_at[shift as usize..].iter().sum::<usize>();
+        (self.shift + 1..63).find(|&shift| entries_left(shift) <= self.limit).unwrap_or(63)
+    }
+
+    fn coarsen(&mut self, shift: u32) {
+        if shift > self.shift {
+            if self.settled < self.entries.len() {
+                self.settle();
+            }
+            self.shift = self.shift.max(shift);
+            let shift = self.shift;
+            self.entries.iter_mut().for_each(|entry| entry.0 = entry.0 >> shift << shift);
+            self.sum_bins();
+        }
+    }
+
+    /// Leaves one entry for each key and kind. The keys must be in order.
+    fn sum_bins(&mut self) {
+        let (mut read, mut written) = (0, 0);
+        while let Some(&Entry(key, ..)) = self.entries.get(read) {
+            let mut bin = Bin::default();
+            while let Some(entry) = self.entries.get(read).filter(|entry| entry.0 == key) {
+                bin.add(entry.1, entry.2);
+                read += 1;
+            }
+            for entry in bin.entries(key) {
+                self.entries[written] = entry;
+                written += 1;
+            }
+        }
+        self.entries.truncate(written);
+        self.settled = written;
+    }
+
+    /// The settled bins, from the highest down.
+    fn bins(&self) -> impl Iterator<Item = &[Entry]> {
+        self.entries.chunk_by(|a, b| a.0 == b.0).rev()
+    }
+
+    /// The curve, with each bin at its lower edge.
+    pub fn roc(&self) -> Roc {
+        let mut passed = [0i128; 2];
+        let level = |bin: &[Entry]| {
+            bin.iter().for_each(|entry| passed[usize::from(entry.1 == SIGNAL)] += entry.2);
+            (score(bin[0].0), passed.map(weight))
+        };
+        Roc { levels: self.bins().map(level).collect() }
+    }
+
+    /// The bins that could hold the loosest cut within `budget`, or the score just below it.
+    pub fn window_around(&self, roc: &Roc, budget: f64) -> Window {
+        let (total, loosest) = (roc.totals()[0], roc.loosest(budget));
+        let (mut window, mut above) = (EVERYTHING, 0);
+        for (level, bin) in self.bins().enumerate() {
+            let sum = |kind| {
+                bin.iter().filter(|entry| entry.1 == kind).map(|entry| entry.2).sum::<i128>()
+            };
+            above += sum(NEGATIVE);
+            if weight(above) / total <= budget {
+                window[0] = bin[0].0;
+            }
+            above += sum(BACKGROUND);
+            if Some(level) == loosest {
+                window[1] = bin[0].0 | ((1 << self.shift) - 1);
+            }
+        }
+        window
+    }
+}
+
+fn weight(steps: i128) -> f64 {
+    steps as f64 * 2f64.powi(-WEIGHT_BITS)
+}
+
+fn steps(weight: f64) -> i128 {
+    // The conversion is slow, and most samples have no weights.
+    if weight == 1.0 { 1 << WEIGHT_BITS } else { (weight * 2f64.powi(WEIGHT_BITS)) as i128 }
+}

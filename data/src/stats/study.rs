@@ -1,0 +1,230 @@
+//! A study goes over the events in rounds, since no one pass in bounded memory can find a cut
+//! exactly and also count what it keeps.
+//!
+//! The first round surveys the scores. If they had to be binned, another looks closely around the
+//! cut. The last counts at the cut. In each round the events may be shared out in any way and the
+//! tallies merged in any order: the findings are the same to the last bit.
+
+use serde::{Deserialize, Serialize};
+
+use super::curves::central_range;
+use super::detail::Plan;
+use super::spectrum::{EVERYTHING, Spectrum, Window};
+use super::survey::{RANGE_VALUES, Survey};
+use super::{Axis, Curves, Detail, each_weight};
+use crate::Result;
+use crate::error::{ensure, invalid};
+
+const MAX_ROUNDS: usize = 16;
+
+/// A block of events that have been scored. A column that does not apply is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Scored {
+    /// The float model's finite scores.
+    pub float: Vec<f64>,
+    /// The fixed model's.
+    pub fixed: Vec<f64>,
+    /// 1 for signal and 0 for background, or the quantity that a regression should give.
+    pub truth: Vec<f64>,
+    /// The weights.
+    pub weights: Vec<f64>,
+    /// What the turn-on curve or the profile is drawn against. It may be NaN.
+    pub versus: Vec<f64>,
+}
+
+/// What a study is to find.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Goal {
+    /// Whether the truth is a quantity.
+    pub is_regression: bool,
+    /// Whether there is a fixed model beside the float one.
+    pub has_fixed: bool,
+    /// The fraction of the background that may pass, if a cut is wanted.
+    pub budget: Option<f64>,
+    /// How many distinct scores are kept before they are binned. Signal, background and
+    /// background of negative weight are counted apart.
+    pub distinct_scores: usize,
+}
+
+/// A study between two rounds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Study {
+    goal: Goal,
+    rounds: usize,
+    curves: Vec<Curves>,
+    searches: Vec<Search>,
+    plan: Plan,
+    largest_difference: f64,
+}
+
+/// How far the search for one model's cut has come.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Search {
+    Within(Window),
+    /// The lowest score that passes, and the highest that fails.
+    Found(Option<f64>, Option<f64>),
+}
+
+/// One round's counts over some of the events.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tally {
+    goal: Goal,
+    round: usize,
+    counts: Counts,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Counts {
+    Survey(Box<Survey>),
+    Detail(Box<Detail>),
+}
+
+/// What a study found. Model 0 is the float one, and model 1 the fixed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Findings {
+    /// Each model's scores in brief.
+    pub curves: Vec<Curves>,
+    /// For each model, the lowest score that passes the loosest cut within the budget, and the
+    /// highest that fails it, where there are such scores.
+    pub cuts: Vec<(Option<f64>, Option<f64>)>,
+    /// What those cuts keep.
+    pub detail: Detail,
+    /// The largest distance between an event's fixed and float scores.
+    pub largest_difference: f64,
+}
+
+impl Goal {
+    /// The usual limit on distinct scores. It takes 130 MB for each model.
+    pub const DISTINCT_SCORES: usize = 3_000_000;
+}
+
+impl Scored {
+    pub(super) fn each_weight(&self) -> impl Iterator<Item = f64> {
+        each_weight(Some(&self.weights[..]).filter(|weights| !weights.is_empty()))
+    }
+}
+
+impl Study {
+    /// A study before its first round.
+    pub fn new(goal: Goal) -> Self {
+        let searches = vec![Search::Within(EVERYTHING); 1 + usize::from(goal.has_fixed)];
+        let plan =
+            Plan { is_regression: goal.is_regression, cuts: Vec::new(), versus: None, grid: None };
+        Self { goal, rounds: 0, curves: Vec::new(), searches, plan, largest_difference: 0.0 }
+    }
+
+    /// An empty tally for the next round.
+    pub fn tally(&self) -> Tally {
+        let limit = if self.goal.is_regression { RANGE_VALUES } else { self.goal.distinct_scores };
+        let spectrum = |search: &Search| match *search {
+            Search::Within(window) => Some(Spectrum::new(limit, window)),
+            Search::Found(..) => None,
+        };
+        let spectra: Vec<_> = self.searches.iter().map(spectrum).collect();
+        let counts = if spectra.iter().all(Option::is_none) {
+            Counts::Detail(Box::new(Detail::new(self.plan.clone())))
+        } else {
+            Counts::Survey(Box::new(Survey::new(spectra)))
+        };
+        Tally { goal: self.goal, round: self.rounds, counts }
+    }
+
+    /// Ends a round with the tally of all the events. `None` asks for another round.
+    pub fn absorb(&mut self, tally: Tally) -> Result<Option<Findings>> {
+        ensure!((tally.goal, tally.round) == (self.goal, self.rounds), "{MISMATCH}");
+        match tally.counts {
+            Counts::Survey(survey) => self.absorb_survey(*survey).map(|()| None),
+            Counts::Detail(detail) => Ok(Some(Findings {
+                curves: self.curves.clone(),
+                cuts: self.searches.iter().map(Search::found).collect(),
+                detail: *detail,
+                largest_difference: self.largest_difference,
+            })),
+        }
+    }
+
+    fn absorb_survey(&mut self, mut survey: Survey) -> Result<()> {
+        ensure!(self.rounds < MAX_ROUNDS, "the weights cancel so nearly that no cut can be found");
+        if self.rounds == 0 {
+            survey.check_weights()?;
+        }
+        for (model, spectrum) in std::mem::take(&mut survey.spectra).into_iter().enumerate() {
+            if let Some(spectrum) = spectrum {
+                self.searches[model] = self.search(spectrum)?;
+            }
+        }
+        if self.rounds == 0 {
+            self.choose_axes(survey);
+        }
+        self.plan.cuts = self.searches.iter().map(|search| search.found().0).collect();
+        self.rounds += 1;
+        Ok(())
+    }
+
+    fn search(&mut self, mut spectrum: Spectrum) -> Result<Search> {
+        spectrum.settle();
+        let roc = spectrum.roc();
+        if self.rounds == 0 {
+            let tail = if self.goal.is_regression { 0.002 } else { 0.0 };
+            self.curves.push(Curves::new(&roc, spectrum.is_exact(), tail));
+        }
+        let Some(budget) = self.goal.budget else { return Ok(Search::Found(None, None)) };
+        ensure!(
+            roc.totals()[0] > 0.0,
+            "a rate needs background events, whose weights sum above zero"
+        );
+        if !spectrum.is_exact() {
+            return Ok(Search::Within(spectrum.window_around(&roc, budget)));
+        }
+        let passing = roc.loosest(budget);
+        let score = |level: usize| Some(roc.levels.get(level)?.0);
+        Ok(Search::Found(passing.and_then(score), score(passing.map_or(0, |level| level + 1))))
+    }
+
+    fn choose_axes(&mut self, mut survey: Survey) {
+        survey.versus.settle();
+        let versus = survey.versus.roc();
+        let has_versus = !versus.levels.is_empty();
+        self.plan.versus = has_versus.then(|| Axis::covering(central_range(&versus, 0.01), 30));
+        self.largest_difference = survey.largest_difference;
+        let reach = survey.largest_difference;
+        let grid = [Axis::covering(survey.float_range, 80), Axis::covering([-reach, reach], 50)];
+        self.plan.grid = self.goal.has_fixed.then_some(grid);
+    }
+}
+
+const MISMATCH: &str = "the tallies are not of the same study and round";
+
+impl Search {
+    fn found(&self) -> (Option<f64>, Option<f64>) {
+        if let Self::Found(passing, failing) = *self { (passing, failing) } else { (None, None) }
+    }
+}
+
+impl Tally {
+    /// Counts a block of events.
+    pub fn add(&mut self, events: &Scored) {
+        match &mut self.counts {
+            Counts::Survey(survey) => {
+                survey.add_scores(events, self.goal.is_regression);
+                if self.round == 0 {
+                    survey.add_ranges(events, self.goal.is_regression);
+                }
+            }
+            Counts::Detail(detail) => detail.add(events),
+        }
+    }
+
+    /// Adds the same round's tally of other events.
+    pub fn merge(&mut self, other: Tally) -> Result<()> {
+        ensure!((other.goal, other.round) == (self.goal, self.round), "{MISMATCH}");
+        match (&mut self.counts, other.counts) {
+            (Counts::Survey(own), Counts::Survey(other)) => own.merge(*other),
+            (Counts::Detail(own), Counts::Detail(other)) if own.plan == other.plan => {
+                own.merge(&other)
+            }
+            _ => return Err(invalid!("{MISMATCH}")),
+        }
+        Ok(())
+    }
+}
