@@ -5,5 +5,6 @@ mod error;
 pub mod fixed;
 pub mod netlist;
 pub mod plan;
+pub mod quantise;
 
 pub use error::{Error, Result};

@@ -118,11 +118,24 @@ impl Format {
         })
     }
 
-    /// Whether `x` is past the format's range, so that encoding it does more than round.
+    /// A feature as this port is given it. Generated code takes `f32`, so a number from a file is
+    /// rounded to that first, unless the format has codes that `f32` cannot tell apart.
+    pub fn receive(&self, x: f64) -> f64 {
+        if self.resolves_in_f32() { f64::from(x as f32) } else { x }
+    }
+
+    /// Whether `f32` tells the values of all codes apart.
+    pub fn resolves_in_f32(&self) -> bool {
+        let reach = self.codes().map(|code| self.value(code).abs() / self.step);
+        reach[0].max(reach[1]) <= f64::from(1 << f32::MANTISSA_DIGITS)
+    }
+
+    /// Whether `x` is past the format's range, so that encoding it does more than round. A format
+    /// of one value belongs to an input that is not used, and never saturates.
     pub fn saturates(&self, x: f64) -> bool {
         let [low, high] = self.ordinary();
         let code = self.rounding.apply((x - self.offset) / self.step);
-        code < low as f64 || code > high as f64
+        low < high && (code < low as f64 || code > high as f64)
     }
 
     /// What software makes of any integer: one outside the format is the nearest ordinary code.

@@ -4,10 +4,22 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod compile;
+#[cfg(feature = "verify")]
+pub mod demo;
 mod error;
 pub mod files;
+pub mod folder;
+pub mod inspect;
+pub mod predict;
+mod source;
 pub mod train;
+#[cfg(feature = "verify")]
+pub mod verify;
 
+pub use compile::{Compiled, compile};
 pub use error::{Error, Result};
+pub use predict::{Predictor, load, load_model};
+pub use source::Source;
 pub use trigsmith_data::{Cancelled, Columns, Events, Progress, Silent};
 pub use trigsmith_model::Model;

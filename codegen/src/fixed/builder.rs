@@ -13,7 +13,16 @@ impl Builder {
     /// Starts from the input ports, whose formats have been checked.
     pub fn new(inputs: Vec<Port>) -> Self {
         let ranges = vec![inputs.iter().map(|port| Range::of_format(&port.format)).collect()];
-        Builder { graph: Graph { inputs, outputs: vec![], ops: vec![Op::Inputs] }, ranges }
+        let graph = Graph {
+            inputs,
+            missing_marker: None,
+            outputs: vec![],
+            ops: vec![Op::Inputs],
+            scores: Value::INPUTS,
+            score_formats: vec![],
+            headroom: vec![],
+        };
+        Builder { graph, ranges }
     }
 
     /// Goes on from a finished program.
@@ -42,26 +51,50 @@ impl Builder {
         &self.ranges[value.0]
     }
 
-    /// Ends with `value` on the outputs `out0`, `out1` and so on, and drops what that does not use.
-    pub fn finish(mut self, value: Value, formats: Vec<Format>) -> Result<Program> {
-        let port = |(index, format)| Port { name: format!("out{index}"), format };
-        self.graph.outputs = formats.into_iter().enumerate().map(port).collect();
-        self.graph.ops.truncate(value.0 + 1);
+    /// Says that the limits of a requantisation are headroom.
+    pub fn mark_headroom(&mut self, value: Value) {
+        self.graph.headroom.push(value);
+    }
 
-        let mut used = vec![false; value.0 + 1];
+    /// Says which number stands for a missing value.
+    pub fn mark_missing(&mut self, marker: Option<f64>) {
+        self.graph.missing_marker = marker;
+    }
+
+    /// Says which value holds the raw scores.
+    pub fn mark_scores(&mut self, value: Value, formats: Vec<Format>) {
+        (self.graph.scores, self.graph.score_formats) = (value, formats);
+    }
+
+    /// Ends with the raw scores `value` on the outputs `out0`, `out1` and so on.
+    pub fn finish(mut self, value: Value, formats: Vec<Format>) -> Result<Program> {
+        let outputs = Port::numbered("out", formats.iter().copied());
+        self.mark_scores(value, formats);
+        self.finish_with(value, outputs)
+    }
+
+    /// Ends with `value`, which follows from the marked scores, on `outputs`. Drops the operations
+    /// that it does not use.
+    pub fn finish_with(self, value: Value, outputs: Vec<Port>) -> Result<Program> {
+        let mut graph = Graph { outputs, ..self.graph };
+        let mut used = vec![false; graph.ops.len()];
         (used[0], used[value.0]) = (true, true);
-        for (index, op) in self.graph.ops.iter().enumerate().rev() {
+        for (index, op) in graph.ops.iter().enumerate().rev() {
             if used[index] {
                 op.operands().into_iter().for_each(|operand| used[operand.0] = true);
             }
         }
         let mut renumbered = vec![Value::INPUTS; used.len()];
-        for (index, mut op) in std::mem::take(&mut self.graph.ops).into_iter().enumerate() {
+        for (index, mut op) in std::mem::take(&mut graph.ops).into_iter().enumerate() {
             if used[index] {
                 op.operands_mut().into_iter().for_each(|operand| *operand = renumbered[operand.0]);
-                renumbered[index] = self.graph.push(op);
+                renumbered[index] = graph.push(op);
             }
         }
-        Program::new(self.graph)
+        graph.headroom.retain(|value| used[value.0]);
+        for value in graph.headroom.iter_mut().chain([&mut graph.scores]) {
+            *value = renumbered[value.0];
+        }
+        Program::new(graph)
     }
 }

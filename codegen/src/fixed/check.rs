@@ -6,7 +6,7 @@
 
 use trigsmith_model::MAX_WIDTH;
 
-use super::{Forest, Graph, Op, Pooling, Range, Rescale, Table, Value, Window, repeating};
+use super::{Forest, Graph, Op, Pooling, Port, Range, Rescale, Table, Value, Window, repeating};
 
 type Checked<T> = Result<T, String>;
 
@@ -18,24 +18,35 @@ fn require(holds: bool, complaint: &str) -> Checked<()> {
 
 /// Checks a graph, and gives the range of each element of each value.
 pub(super) fn ranges(graph: &Graph) -> Checked<Vec<Vec<Range>>> {
-    for port in graph.inputs.iter().chain(&graph.outputs) {
-        port.format.check().map_err(|cause| format!("port {:?}: {cause}", port.name))?;
-    }
+    graph.inputs.iter().try_for_each(check_format)?;
     require(!graph.inputs.is_empty(), "there are no inputs")?;
     require(graph.ops.first() == Some(&Op::Inputs), "the first operation must be the inputs")?;
     let mut ranges = vec![graph.inputs.iter().map(|port| Range::of_format(&port.format)).collect()];
     for (index, op) in graph.ops.iter().enumerate().skip(1) {
         ranges.push(op.ranges(&ranges).map_err(|cause| format!("operation {index}: {cause}"))?);
     }
-    let results = &ranges[ranges.len() - 1];
-    require(results.len() == graph.outputs.len(), "the last operation is not one per output")?;
-    for (port, range) in graph.outputs.iter().zip(results) {
+    check_results(&graph.outputs, &ranges[ranges.len() - 1])?;
+    let scores = ranges.get(graph.scores.0).ok_or("the scores are not one of its values")?;
+    check_results(&Port::numbered("score", graph.score_formats.iter().copied()), scores)?;
+    let requantises = |value: &Value| matches!(graph.ops.get(value.0), Some(Op::Requantise { .. }));
+    require(graph.headroom.iter().all(requantises), "headroom is not that of a requantisation")?;
+    Ok(ranges)
+}
+
+fn check_format(port: &Port) -> Checked<()> {
+    port.format.check().map_err(|cause| format!("port {:?}: {cause}", port.name))
+}
+
+fn check_results(ports: &[Port], ranges: &[Range]) -> Checked<()> {
+    require(ports.len() == ranges.len(), "the results are not one per output")?;
+    for (port, range) in ports.iter().zip(ranges) {
+        check_format(port)?;
         if !Range::of_format(&port.format).covers(*range) {
             let (name, bits, Range { low, high }) = (&port.name, port.format.bits, range);
             return Err(format!("output {name:?} has {bits} bits, but can be {low} to {high}"));
         }
     }
-    Ok(ranges)
+    Ok(())
 }
 
 impl Op {

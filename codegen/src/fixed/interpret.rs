@@ -22,6 +22,16 @@ impl Program {
         }
         values
     }
+
+    /// Whether the event that gave this trace ran out of headroom inside the model.
+    pub fn saturates(&self, trace: &[Vec<i64>]) -> bool {
+        self.headroom.iter().any(|value| {
+            let Op::Requantise { input, rescales } = &self.ops[value.0] else { return false };
+            let unlimited = trace[input.0].iter().zip(rescales.iter().cycle());
+            let mut pairs = unlimited.map(|(&x, rescale)| rescale.round(x)).zip(&trace[value.0]);
+            pairs.any(|(unlimited, &limited)| unlimited != limited && limited != 0)
+        })
+    }
 }
 
 impl Op {

@@ -34,16 +34,34 @@ pub struct Port {
     pub format: Format,
 }
 
+impl Port {
+    /// Ports named `prefix` and a number from 0.
+    pub fn numbered(prefix: &str, formats: impl IntoIterator<Item = Format>) -> Vec<Port> {
+        let port = |(index, format)| Port { name: format!("{prefix}{index}"), format };
+        formats.into_iter().enumerate().map(port).collect()
+    }
+}
+
 /// A fixed model before it is checked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Graph {
     /// The inputs, in order.
     pub inputs: Vec<Port>,
+    /// A number that encodes as NaN does, such as -999.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_marker: Option<f64>,
     /// The outputs, in order.
     pub outputs: Vec<Port>,
     /// The operations. The first is [`Op::Inputs`], and the last gives the outputs.
     pub ops: Vec<Op>,
+    /// The value that holds the raw scores: the last, unless a link or decisions follow.
+    pub scores: Value,
+    /// What the codes of the raw scores mean.
+    pub score_formats: Vec<Format>,
+    /// The [`Op::Requantise`] operations whose limits are headroom and no part of the float model.
+    /// An event that is cut off at one of those limits, other than 0, has saturated.
+    pub headroom: Vec<Value>,
 }
 
 impl Graph {
@@ -76,6 +94,13 @@ impl Program {
     /// The value that holds the outputs.
     pub fn output(&self) -> Value {
         Value(self.ops.len() - 1)
+    }
+
+    /// The same program, ending at the raw scores.
+    pub fn scoring(&self) -> Program {
+        let (scores, formats) = (self.scores, self.score_formats.clone());
+        let program = Builder::resume(self.clone()).finish(scores, formats);
+        program.expect("the checker has seen that the formats hold the scores")
     }
 
     /// The graph, to change and check again.

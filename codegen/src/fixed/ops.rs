@@ -136,7 +136,7 @@ impl Op {
         operands.into_iter().copied().collect()
     }
 
-    pub(super) fn operands_mut(&mut self) -> Vec<&mut Value> {
+    pub(crate) fn operands_mut(&mut self) -> Vec<&mut Value> {
         operands!(self, iter_mut)
     }
 }

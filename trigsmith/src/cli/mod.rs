@@ -1,7 +1,12 @@
 //! The command line: one module per command, each a thin front over the library.
 
+mod compile;
+mod demo;
+mod inspect;
+mod predict;
 mod terminal;
 mod train;
+mod verify;
 
 use std::ffi::OsString;
 
@@ -22,17 +27,30 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 a check failed, 2 bad input or u
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print the version
-    Version,
+    /// Train, compile and verify a model on a toy sample
+    Demo(demo::Arguments),
     /// Fit a model to events
     Train(Box<train::Arguments>),
+    /// Turn a model into fixed point, and write it as Rust, HLS C++, Verilog and VHDL
+    Compile(Box<compile::Arguments>),
+    /// Print a model's or a compiled folder's outputs for some events, as CSV
+    Predict(predict::Arguments),
+    /// Build and run a compiled folder's code, and compare every bit
+    Verify(verify::Arguments),
+    /// Show the shape, formats and error of a model or a compiled folder
+    Inspect(inspect::Arguments),
 }
 
 /// How a command that ran to its end came out.
 enum Status {
     Done = 0,
-    #[allow(dead_code)]
     CheckFailed = 1,
+}
+
+impl Status {
+    fn of_check(passed: bool) -> Self {
+        if passed { Status::Done } else { Status::CheckFailed }
+    }
 }
 
 const BAD_INPUT: u8 = 2;
@@ -62,7 +80,11 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn dispatch(command: Command, terminal: &Terminal) -> Result<Status> {
     match command {
-        Command::Version => terminal.print(env!("CARGO_PKG_VERSION")).map(|()| Status::Done),
+        Command::Demo(arguments) => demo::run(arguments, terminal),
         Command::Train(arguments) => train::run(*arguments, terminal),
+        Command::Compile(arguments) => compile::run(*arguments, terminal),
+        Command::Predict(arguments) => predict::run(arguments, terminal),
+        Command::Verify(arguments) => verify::run(arguments, terminal),
+        Command::Inspect(arguments) => inspect::run(arguments, terminal),
     }
 }

@@ -1,0 +1,176 @@
+//! Lowers dense layers, convolutions and pools. A dense layer is a convolution over one pixel.
+
+use trigsmith_model::{Function, Op as FloatOp};
+
+use super::regrid::{Grid, Need};
+use super::weights::{Layer, Rounded};
+use super::{Lowering, Meaning, Signal};
+use crate::Result;
+use crate::fixed::{Op, Pooling, Value, Window};
+use crate::quantise::grid::{is_whole, shortest_repeat};
+
+/// The most patches of the sample that show how a layer's inputs vary together.
+const PATCHES: usize = 4096;
+
+impl Lowering<'_> {
+    pub(super) fn filters(
+        &mut self,
+        node: Value,
+        input: Value,
+        window: &Window,
+        weights: &[f32],
+        bias: &[f64],
+    ) -> Result<Signal> {
+        // A sum of squares is an anomaly score, which the rows must not put a ceiling on.
+        let may_saturate = !matches!(self.model.ops[input.0], FloatOp::Multiply { .. });
+        let x =
+            self.operand(input, Need { period: window.channels, zero_based: false, may_saturate })?;
+        let layer = self.layer(node, input, &x, window, weights, bias);
+        let allowed = self.study.constant_share(self.budget.variance) + self.unspent;
+        let rounded = layer.round(allowed);
+        self.unspent = (allowed - rounded.error).max(0.0);
+
+        let result = |result| self.sum(result, &x, window, &layer, &rounded);
+        let (codes, elements): (Vec<i64>, Vec<Meaning>) =
+            (0..window.positions() * bias.len()).map(result).unzip();
+        let weights = rounded.codes;
+        let op = if matches!(self.model.ops[node.0], FloatOp::Dense { .. }) {
+            Op::Matrix { input: x.value, weights, bias: codes }
+        } else {
+            let per_filter = bias.len().is_multiple_of(shortest_repeat(codes.clone()).len());
+            let bias = if per_filter { codes[..bias.len()].to_vec() } else { codes };
+            Op::Convolution { input: x.value, window: window.clone(), weights, bias }
+        };
+        Ok(Signal { value: self.builder.push(op)?, elements, pinned: x.pinned })
+    }
+
+    /// What rounding a layer's weights needs to know.
+    fn layer<'w>(
+        &self,
+        node: Value,
+        input: Value,
+        x: &Signal,
+        window: &Window,
+        weights: &'w [f32],
+        bias: &'w [f64],
+    ) -> Layer<'w> {
+        let (channels, length) = (window.channels, window.filter_len());
+        let filters = weights.len() / length;
+        let ranges = self.ranges(x);
+        let varies = |channel: usize| {
+            ranges[channel..].iter().step_by(channels).any(|range| range.low < range.high)
+        };
+        let scales: Vec<f64> =
+            (0..channels).map(|c| if varies(c) { x.elements[c].scale } else { 0.0 }).collect();
+
+        let images: Vec<&[f64]> = self.study.sample[input.0].chunks_exact(ranges.len()).collect();
+        let total = images.len() * window.positions();
+        // An odd stride over the positions visits all parts of the images.
+        let stride = if total > PATCHES { (total / PATCHES) | 1 } else { 1 };
+        let mut patches = vec![];
+        for index in (0..total).step_by(stride) {
+            let (image, start) = (images[index / window.positions()], patches.len());
+            patches.resize(start + length, 0.0);
+            for (tap, pixel) in window.taps(index % window.positions()) {
+                for channel in (0..channels).filter(|&channel| scales[channel] != 0.0) {
+                    let at = pixel * channels + channel;
+                    let code = (image[at] - x.elements[at].shift) / scales[channel];
+                    patches[start + tap * channels + channel] =
+                        code.clamp(ranges[at].low as f64, ranges[at].high as f64);
+                }
+            }
+        }
+        let sensitivities = &self.study.sensitivities[node.0];
+        let importance =
+            |filter: usize| sensitivities[filter..].iter().step_by(filters).map(|s| s * s).sum();
+        Layer {
+            weights,
+            bias,
+            scales: scales.into_iter().cycle().take(length).collect(),
+            patches,
+            importances: (0..filters).map(importance).collect(),
+            gains: (0..filters).map(|filter| self.gain(node, filter)).collect(),
+            any_scale: self.takes_any_scale(node),
+        }
+    }
+
+    /// Whether a value only ever reaches further weights, which can absorb any scale.
+    fn takes_any_scale(&self, node: Value) -> bool {
+        node != self.model.output()
+            && self.readers(node).all(|(next, op)| match op {
+                FloatOp::Dense { .. } | FloatOp::Convolution { .. } | FloatOp::Forest { .. } => {
+                    true
+                }
+                FloatOp::Apply { function: Function::Relu | Function::Clip { .. }, .. }
+                | FloatOp::Affine { .. }
+                | FloatOp::Gather { .. }
+                | FloatOp::Pool { .. } => self.takes_any_scale(next),
+                _ => false,
+            })
+    }
+
+    /// The bias and the meaning of one result. The bias takes in the shifts of the inputs, and
+    /// cancels the mean error of the weights.
+    fn sum(
+        &self,
+        result: usize,
+        x: &Signal,
+        window: &Window,
+        layer: &Layer,
+        rounded: &Rounded,
+    ) -> (i64, Meaning) {
+        let bias = layer.bias;
+        let (channels, filter, ranges) = (window.channels, result % bias.len(), self.ranges(x));
+        let (scale, first) = (rounded.scales[filter], filter * window.filter_len());
+        let (mut constant, mut mean_error, mut errors, mut inherited) =
+            (bias[filter], 0.0, [0.0; 2], 0.0);
+        for (tap, pixel) in window.taps(result / bias.len()) {
+            for (column, at) in (tap * channels..).zip(pixel * channels..).take(channels) {
+                let (weight, element) = (f64::from(layer.weights[first + column]), &x.elements[at]);
+                let idle = layer.scales[column] == 0.0;
+                constant += weight * if idle { element.at(ranges[at].low) } else { element.shift };
+                let error = f64::from(rounded.codes[first + column]) * scale
+                    - weight * layer.scales[column];
+                let error = if rounded.exact { 0.0 } else { error };
+                let (a, b) = (error * ranges[at].low as f64, error * ranges[at].high as f64);
+                errors = [errors[0] + a.min(b), errors[1] + a.max(b)];
+                mean_error += error * rounded.means[column];
+                inherited += weight.abs() * element.slack;
+            }
+        }
+        if rounded.exact && !is_whole(constant / scale) {
+            return (0, Meaning::new(scale, constant, inherited));
+        }
+        let code = ((constant - mean_error) / scale).round();
+        let moved = if rounded.exact { 0.0 } else { code * scale - constant };
+        let slack = inherited + (errors[0] + moved).abs().max((errors[1] + moved).abs());
+        (code as i64, Meaning::new(scale, 0.0, slack))
+    }
+
+    pub(super) fn pool(&mut self, input: Value, window: &Window, kind: Pooling) -> Result<Signal> {
+        let channels = window.channels;
+        let mut x =
+            self.operand(input, Need { period: channels, zero_based: false, may_saturate: true })?;
+        let comparable = |(i, element): (usize, &Meaning)| {
+            element.scale > 0.0 && element.shift == x.elements[i % channels].shift
+        };
+        if kind == Pooling::Max && !x.elements.iter().enumerate().all(comparable) {
+            let grid = |channel: usize| Grid::new(self.step_for(input, &[channel]), 0.0);
+            let grids: Vec<Grid> = (0..channels).map(grid).collect();
+            x = self.regrid(&x, |i| grids[i % channels])?;
+        }
+        let meaning = |result: usize| {
+            let members = window
+                .taps(result / channels)
+                .map(|(_, at)| x.elements[at * channels + result % channels]);
+            let join = |a: Meaning, b: Meaning| match kind {
+                Pooling::Max => Meaning::new(a.scale, a.shift, a.slack.max(b.slack)),
+                Pooling::Sum => Meaning::new(a.scale, a.shift + b.shift, a.slack + b.slack),
+            };
+            members.reduce(join).expect("the model's checker refuses empty windows")
+        };
+        let elements = (0..window.positions() * channels).map(meaning).collect();
+        let value = self.builder.push(Op::Pool { input: x.value, window: window.clone(), kind })?;
+        Ok(Signal { value, elements, pinned: x.pinned })
+    }
+}

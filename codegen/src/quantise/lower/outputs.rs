@@ -1,0 +1,105 @@
+//! The formats of the output ports. A derived one holds every score that any input can give.
+
+use trigsmith_model::Task;
+
+use super::regrid::Grid;
+use super::{Lowering, Meaning, Signal};
+use crate::Result;
+use crate::fixed::{Format, Program, Range, Rounding};
+use crate::quantise::grid::{exact_step, is_power, power_below};
+
+/// The step of a derived output, as a share of the RMS error that is planned for it.
+const STEP_SHARE: f64 = 0.4;
+/// The widest exact scores that are kept exact.
+const EXACT_BITS: i32 = 40;
+/// The share of a score's size that the float model's own rounding is allowed in a bound.
+const FLOAT_ROUNDING: f64 = 1e-12;
+
+impl Lowering<'_> {
+    /// The finished program, and the bound on each output's error.
+    pub(super) fn finish(mut self, declared: &[Option<Format>]) -> Result<(Program, Vec<f64>)> {
+        let scores = self.signals[self.model.output().0].clone();
+        let derived = self.derived_grids(&scores);
+        let grid = |i: usize| match declared[i] {
+            Some(format) => {
+                Grid { step: format.step, anchor: format.offset, codes: Range::of_format(&format) }
+            }
+            None => derived[i],
+        };
+        if let Some(i) =
+            declared.iter().position(|f| f.is_some_and(|f| f.rounding != Rounding::default()))
+        {
+            return Err(crate::Error(format!(
+                "output out{i} declares a rounding, but outputs round to nearest"
+            )));
+        }
+        let results = self.regrid(&scores, grid)?;
+        let ranges = self.ranges(&results);
+        let hull = Range::hull(ranges.iter().copied());
+        let format = |(i, element): (usize, &Meaning)| {
+            // Classes share one format, so that their codes compare as their scores do.
+            let range = if self.model.task == Task::Multiclass { hull } else { ranges[i] };
+            declared[i].unwrap_or(Format::covering(
+                range.low.min(0),
+                range.high.max(1),
+                element.scale,
+                element.shift,
+            ))
+        };
+        let formats = results.elements.iter().enumerate().map(format).collect();
+        let bound = |(element, &range): (&Meaning, &Range)| {
+            element.slack + FLOAT_ROUNDING * element.magnitude(range)
+        };
+        let bounds = results.elements.iter().zip(ranges).map(bound).collect();
+        Ok((self.builder.finish(results.value, formats)?, bounds))
+    }
+
+    fn derived_grids(&self, scores: &Signal) -> Vec<Grid> {
+        let (ranges, count) = (self.ranges(scores), scores.elements.len());
+        let shared = self.model.task == Task::Multiclass;
+        let wanted = power_below(STEP_SHARE * (self.budget.variance / count as f64).sqrt());
+        let first = scores.elements[0];
+        let as_it_is = |(element, &range): (&Meaning, &Range)| {
+            let alike = !shared || (element.scale, element.shift) == (first.scale, first.shift);
+            let exact = scores.pinned && element.slack == 0.0 && range.bits() <= EXACT_BITS as u32;
+            let suitable = exact || (is_power(element.scale) && element.scale >= wanted / 16.0);
+            alike
+                && suitable
+                && element.scale > 0.0
+                && element.limits(range).all(|x| element.has_code_for(x))
+        };
+        if scores.elements.iter().zip(ranges).all(as_it_is) {
+            return scores
+                .elements
+                .iter()
+                .map(|element| Grid::new(element.scale, element.shift))
+                .collect();
+        }
+        let numbers = scores.elements.iter().zip(ranges).flat_map(|(element, &range)| {
+            element.limits(range).chain(element.extent(range)).chain([element.scale, element.shift])
+        });
+        if let Some(step) = exact_step(numbers, EXACT_BITS)
+            .filter(|_| scores.is_exact() && self.is_pinned_throughout())
+        {
+            return vec![Grid::new(step, 0.0); count];
+        }
+        let spreads = &self.study.spreads[self.model.output().0];
+        let pooled = (spreads.iter().map(|spread| spread.deviation().powi(2)).sum::<f64>()
+            / count as f64)
+            .sqrt();
+        // An output that varies less than the others keeps its own precision.
+        let step = |deviation: f64| {
+            if shared || !(deviation > 0.0 && deviation < pooled) {
+                wanted
+            } else {
+                power_below(wanted * (deviation / pooled).max(1e-3))
+            }
+        };
+        spreads.iter().map(|spread| Grid::new(step(spread.deviation()), 0.0)).collect()
+    }
+
+    /// Whether the model pins formats, so that its exact scores are what the user wants.
+    fn is_pinned_throughout(&self) -> bool {
+        self.model.ops.iter().any(|op| matches!(op, trigsmith_model::Op::Quantise { .. }))
+    }
+}

@@ -1,0 +1,144 @@
+//! Reproduces the formats that a model pins, code for code.
+
+use super::regrid::{Grid, nearest};
+use super::{Lowering, Meaning, Signal};
+use crate::fixed::{Format, Range, Rescale, Rounding, Value, repeating};
+use crate::quantise::grid::{exact_step, first_failing, log2};
+use crate::{Error, Result};
+
+/// The most result codes whose edges are each checked when a multiplier is searched for.
+const MOST_LEVELS: i64 = 1 << 16;
+
+impl Lowering<'_> {
+    pub(super) fn quantise(&mut self, input: Value, formats: &[Format]) -> Result<Signal> {
+        let x = self.signals[input.0].clone();
+        let is_port =
+            |(i, port): (usize, &crate::fixed::Port)| port.format == *repeating(formats, i);
+        if input == Value::INPUTS && self.builder.inputs().iter().enumerate().all(is_port) {
+            return Ok(x);
+        }
+        let hull = Range::hull(self.ranges(&x).iter().copied());
+        let rescale = |(i, (element, &range)): (usize, (&Meaning, &Range))| {
+            let format = repeating(formats, i);
+            if let Some(rescale) = exact(element, range, format) {
+                let slack = if element.slack == 0.0 { 0.0 } else { element.slack + format.step };
+                return Ok((rescale, Meaning::new(format.step, format.offset, slack)));
+            }
+            if x.pinned && element.slack == 0.0 {
+                let Format { bits, step, rounding, .. } = format;
+                return Err(Error(format!(
+                    "element {i} is pinned to {bits} bits with step {step} and rounding {rounding:?}, \
+                     which no multiplication and shift of its input reproduces exactly"
+                )));
+            }
+            let [low, high] = format.ordinary();
+            let grid =
+                Grid { step: format.step, anchor: format.offset, codes: Range::new(low, high) };
+            let lean = match format.rounding {
+                Rounding::Floor => -0.5,
+                Rounding::Ceil => 0.5,
+                _ => 0.0,
+            };
+            let (rescale, _) = nearest(
+                &Meaning { shift: element.shift + lean * format.step, ..*element },
+                range,
+                hull,
+                grid,
+            );
+            Ok((
+                rescale,
+                Meaning::new(format.step, format.offset, element.slack + 2.0 * format.step),
+            ))
+        };
+        let pairs = x.elements.iter().zip(self.ranges(&x)).enumerate();
+        let (rescales, elements) = pairs.map(rescale).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        self.requantise(&x, rescales, elements)
+    }
+}
+
+/// A rescale that gives the format's code for every code of an element, if one can be found.
+pub(super) fn exact(element: &Meaning, range: Range, format: &Format) -> Option<Rescale> {
+    if element.scale < 0.0 {
+        let mirrored = Meaning { scale: -element.scale, ..*element };
+        let rescale = exact(&mirrored, range.scaled(-1), format)?;
+        return Some(Rescale { multiplier: -rescale.multiplier, ..rescale });
+    }
+    let code_of = |x: f64| format.encode(x).unwrap_or_default();
+    let limits = Rescale::clamp(code_of(element.min), code_of(element.max));
+    let results = Range::new(code_of(element.at(range.low)), code_of(element.at(range.high)));
+    if results.low == results.high {
+        return Some(Rescale::clamp(results.low, results.low));
+    }
+    let ratio = element.scale / format.step;
+    let offset = (element.shift - format.offset) / format.step;
+    by_shifting(ratio, offset, range, results, format.rounding, limits).or_else(|| {
+        let first_giving =
+            |level| first_failing(range.low, range.high, |code| code_of(element.at(code)) < level);
+        let levels = (results.high - results.low <= MOST_LEVELS)
+            .then_some(results.low + 1..=results.high)?;
+        let edges: Vec<(i64, i64)> = levels.map(|level| (first_giving(level), level)).collect();
+        by_searching(ratio, range, &edges, Rescale::clamp(results.low, results.high))
+    })
+}
+
+/// The rescale where the ratio of the steps is a small integer times a power of two.
+fn by_shifting(
+    ratio: f64,
+    offset: f64,
+    range: Range,
+    results: Range,
+    rounding: Rounding,
+    limits: Rescale,
+) -> Option<Rescale> {
+    let unit = exact_step([ratio], 12)?.min(1.0);
+    let unsigned = results.low >= 0;
+    let (added, to_even) = match rounding {
+        Rounding::HalfEven => (0.5, true),
+        Rounding::HalfUp => (0.5, false),
+        Rounding::HalfAwayFromZero if unsigned => (0.5, false),
+        Rounding::Floor => (0.0, false),
+        Rounding::TowardZero if unsigned => (0.0, false),
+        _ => return None,
+    };
+    let addend = (offset + added) / unit;
+    // Only a sum that can land exactly halfway has ties.
+    let to_even = to_even && addend.fract() == 0.0;
+    let unit = if to_even { unit.min(0.5) } else { unit };
+    let fits = (ratio * range.magnitude() as f64 + offset.abs() + 1.0) / unit < 2f64.powi(60);
+    let (multiplier, addend) = ((ratio / unit) as i64, ((offset + added) / unit).floor() as i64);
+    fits.then_some(Rescale { multiplier, addend, shift: -log2(unit) as u32, to_even, ..limits })
+}
+
+/// The rescale with the shortest multiplier that steps up at each `(code, result)` of `edges`.
+fn by_searching(
+    ratio: f64,
+    range: Range,
+    edges: &[(i64, i64)],
+    limits: Rescale,
+) -> Option<Rescale> {
+    let longest = 59
+        - log2(
+            ratio * range.magnitude() as f64 + limits.max.abs().max(limits.min.abs()) as f64 + 1.0,
+        );
+    (0..=longest).find_map(|shift| {
+        let nearest = (ratio * 2f64.powi(shift)).round() as i64;
+        // A neighbour of the true multiplier breaks ties away from zero or toward it.
+        [nearest, nearest + 1, nearest - 1].into_iter().filter(|&m| m > 0).find_map(|multiplier| {
+            let (mut least, mut most) = (i128::MIN, i128::MAX);
+            for &(code, level) in edges {
+                let needed =
+                    (i128::from(level) << shift) - i128::from(code) * i128::from(multiplier);
+                (least, most) = (least.max(needed), most.min(needed + i128::from(multiplier) - 1));
+                if least > most {
+                    return None;
+                }
+            }
+            Some(Rescale {
+                multiplier,
+                addend: least.try_into().ok()?,
+                shift: shift as u32,
+                ..limits
+            })
+        })
+    })
+}

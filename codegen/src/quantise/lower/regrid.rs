@@ -1,0 +1,254 @@
+//! Moves a signal onto another grid, by one requantisation.
+
+use super::{Lowering, Meaning, Signal};
+use crate::fixed::{Op, Range, Rescale, Value};
+use crate::quantise::grid::{log2, power_above, power_below, shortest_repeat};
+use crate::quantise::study::Spread;
+use crate::{Error, Result};
+
+/// The largest code that vector units and microcontrollers multiply quickly.
+const NARROW: f64 = i16::MAX as f64;
+
+/// Codes that are to stand for `anchor + step * code`, and to saturate at `codes`.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    pub step: f64,
+    pub anchor: f64,
+    pub codes: Range,
+}
+
+impl Grid {
+    /// A grid that never saturates.
+    pub fn new(step: f64, anchor: f64) -> Self {
+        Grid { step, anchor, codes: Range::new(-Range::LIMIT, Range::LIMIT) }
+    }
+}
+
+/// How far past the rows a value may go before it saturates, and what that does to its step.
+pub(in crate::quantise) struct Headroom {
+    /// How many times as far from the mean as any row went.
+    pub factor: f64,
+    pub coarsening: f64,
+}
+
+impl Headroom {
+    /// `reach` gives the largest code at some factor. A little precision and headroom are given up
+    /// where that keeps the codes within 16 bits.
+    pub fn for_reach(reach: impl Fn(f64) -> f64) -> Headroom {
+        let choices = [(4.0, 1.0), (4.0, 2.0), (2.5, 2.0), (2.5, 4.0)];
+        let fits = |&(factor, coarsening): &(f64, f64)| reach(factor) / coarsening < NARROW - 4.0;
+        let (factor, coarsening) = choices.into_iter().find(fits).unwrap_or(choices[0]);
+        Headroom { factor, coarsening }
+    }
+}
+
+/// What an operation needs of its operand, besides that no clipping is still to be done.
+#[derive(Clone, Copy)]
+pub(super) struct Need {
+    /// Elements this far apart must share a scale.
+    pub period: usize,
+    /// Whether code 0 must stand for 0.
+    pub zero_based: bool,
+    /// Whether values far past the rows may saturate.
+    pub may_saturate: bool,
+}
+
+impl Lowering<'_> {
+    /// A float value's codes, as narrow as its sensitivity allows.
+    pub(super) fn operand(&mut self, node: Value, need: Need) -> Result<Signal> {
+        let signal = self.signals[node.0].clone();
+        let (ranges, exact) = (self.ranges(&signal), signal.pinned && signal.is_exact());
+        let suits = |(i, (element, range)): (usize, (&Meaning, &Range))| {
+            let narrow = range.bits() <= 16 || (exact && range.bits() <= 24);
+            let based = !need.zero_based || element.shift == 0.0;
+            let shared = element.scale == signal.elements[i % need.period].scale;
+            narrow
+                && based
+                && shared
+                && element.limits(*range).next().is_none()
+                && element.missing.is_none()
+        };
+        if signal.elements.iter().zip(ranges).enumerate().all(suits) {
+            return Ok(
+                signal.map(|_, element| Meaning::new(element.scale, element.shift, element.slack))
+            );
+        }
+        let width = ranges.len();
+        let period =
+            shortest_repeat(signal.elements.iter().map(|e| (e.scale, e.min, e.max)).collect())
+                .len();
+        // An image is treated by channel even where its reader does not need that.
+        let period = if need.period.is_multiple_of(period) && self.is_image(node) {
+            period
+        } else {
+            need.period
+        };
+        let groups: Vec<Vec<usize>> =
+            (0..period).map(|first| (first..width).step_by(period).collect()).collect();
+        let mut grids: Vec<Grid> =
+            groups.iter().map(|group| self.narrow_grid(node, &signal, group, need)).collect();
+        // Declared ports without data give no range to trust but the proven one.
+        let saturates = need.may_saturate && !exact && !self.study.seeded;
+        if saturates {
+            self.leave_headroom(node, &signal, &groups, &mut grids);
+        }
+        let narrowed = self.regrid(&signal, |i| grids[i % period])?;
+        let [inner, outer] = [&signal, &narrowed].map(|signal| self.extents(signal));
+        let cut = |((a, b), grid): ((&[f64; 2], &[f64; 2]), &Grid)| {
+            a[0] < b[0] - grid.step || a[1] > b[1] + grid.step
+        };
+        if inner.iter().zip(&outer).zip(grids.iter().cycle()).any(cut) {
+            self.builder.mark_headroom(narrowed.value);
+        }
+        self.signals[node.0] = narrowed.clone();
+        Ok(narrowed)
+    }
+
+    /// Whether a value comes straight from a convolution or a pool.
+    fn is_image(&self, node: Value) -> bool {
+        use trigsmith_model::Op::{Affine, Apply, Convolution, Pool};
+        match &self.model.ops[node.0] {
+            Convolution { .. } | Pool { .. } => true,
+            Affine { input, .. } | Apply { input, .. } => self.is_image(*input),
+            _ => false,
+        }
+    }
+
+    pub(super) fn extents(&self, signal: &Signal) -> Vec<[f64; 2]> {
+        signal
+            .elements
+            .iter()
+            .zip(self.ranges(signal))
+            .map(|(element, &range)| element.extent(range))
+            .collect()
+    }
+
+    /// The grid for a group of elements: a power of two times their scale, so that a shift does it.
+    fn narrow_grid(&self, node: Value, signal: &Signal, group: &[usize], need: Need) -> Grid {
+        let (first, ranges) = (signal.elements[group[0]], self.ranges(signal));
+        let wanted = self.step_for(node, group);
+        let limit = group.iter().find_map(|&i| signal.elements[i].limits(ranges[i]).next());
+        let anchor = if need.zero_based { 0.0 } else { limit.unwrap_or(0.0) };
+        if first.scale == 0.0 || group.iter().any(|&i| signal.elements[i].scale != first.scale) {
+            return Grid::new(wanted, anchor);
+        }
+        let scale = first.scale.abs();
+        let step = scale
+            * power_below(
+                self.study.step(node, group, self.budget.variance).min(2.0 * wanted) / scale,
+            );
+        let lossless = group.iter().all(|&i| {
+            let element = &signal.elements[i];
+            element.limits(ranges[i]).chain([anchor]).all(|x| element.has_code_for(x))
+        });
+        let keep =
+            signal.pinned && signal.is_exact() && group.iter().all(|&i| ranges[i].bits() <= 24);
+        Grid::new(if lossless && (keep || step < scale) { scale } else { step }, anchor)
+    }
+
+    /// Gives all the grids one width, which leaves each group headroom past the rows.
+    pub(super) fn leave_headroom(
+        &self,
+        node: Value,
+        signal: &Signal,
+        groups: &[Vec<usize>],
+        grids: &mut [Grid],
+    ) {
+        let (extents, mut widest) = (self.extents(signal), 1.0f64);
+        for (group, grid) in groups.iter().zip(grids.iter_mut()) {
+            let spread = Spread::pooled(group.iter().map(|&i| self.study.spreads[node.0][i]));
+            let proven = group
+                .iter()
+                .flat_map(|&i| extents[i])
+                .map(|x| (x - grid.anchor).abs())
+                .fold(0.0, f64::max);
+            let reach = |factor| {
+                let ends = spread
+                    .widened(factor)
+                    .map(|x| x.clamp(signal.elements[group[0]].min, signal.elements[group[0]].max));
+                ends.into_iter().map(|x| (x - grid.anchor).abs()).fold(0.0, f64::max).min(proven)
+                    / grid.step
+            };
+            let headroom = Headroom::for_reach(reach);
+            widest = widest.max(reach(headroom.factor) / headroom.coarsening + 1.0);
+            grid.step *= headroom.coarsening;
+        }
+        let limit = power_above(widest.clamp(128.0, 1e18)) as i64;
+        grids.iter_mut().for_each(|grid| grid.codes = Range::new(-limit, limit - 1));
+    }
+
+    /// The signal on a grid for each element, with its clipping done.
+    pub(super) fn regrid(
+        &mut self,
+        signal: &Signal,
+        grid: impl Fn(usize) -> Grid,
+    ) -> Result<Signal> {
+        let pairs = signal.elements.iter().zip(self.ranges(signal)).enumerate();
+        let hull = Range::hull(self.ranges(signal).iter().copied());
+        let (rescales, elements) =
+            pairs.map(|(i, (element, &range))| nearest(element, range, hull, grid(i))).unzip();
+        self.requantise(signal, rescales, elements)
+    }
+
+    /// Applies one rescale to each element, unless none of them would change a code.
+    pub(super) fn requantise(
+        &mut self,
+        signal: &Signal,
+        rescales: Vec<Rescale>,
+        elements: Vec<Meaning>,
+    ) -> Result<Signal> {
+        if signal.elements.iter().any(|element| element.missing.is_some()) {
+            return Err(Error("it is given missing values, and does not say what they do".into()));
+        }
+        let idle = |(rescale, range): (&Rescale, &Range)| {
+            *rescale == Rescale::clamp(rescale.min, rescale.max)
+                && Range::new(rescale.min, rescale.max).covers(*range)
+        };
+        let value = if rescales.iter().zip(self.ranges(signal)).all(idle) {
+            signal.value
+        } else {
+            self.builder
+                .push(Op::Requantise { input: signal.value, rescales: shortest_repeat(rescales) })?
+        };
+        Ok(Signal { value, elements, pinned: signal.pinned })
+    }
+}
+
+/// The rescale that rounds an element to the nearest point of a grid, and its new meaning. Its
+/// precision suits any code in `hull`, so that like elements get like rescales.
+pub(super) fn nearest(
+    element: &Meaning,
+    range: Range,
+    hull: Range,
+    grid: Grid,
+) -> (Rescale, Meaning) {
+    let (ratio, offset) = (element.scale / grid.step, (element.shift - grid.anchor) / grid.step);
+    let (bits, size) =
+        (hull.bits() as i32, log2(ratio.abs() * hull.magnitude() as f64 + offset.abs() + 1.0));
+    let mut shift = (bits + 3).min(59 - size).clamp(0, 60);
+    let mut multiplier = (ratio * 2f64.powi(shift)).round() as i64;
+    let spare = (multiplier.trailing_zeros() as i32).min(shift);
+    (multiplier, shift) = (multiplier >> spare, shift - spare);
+    let unit = 2f64.powi(shift);
+    let addend = ((offset + 0.5) * unit).floor() as i64;
+
+    let place = |x: f64| (x - grid.anchor) / grid.step;
+    let limit = |x: f64| (place(x).round() as i64).clamp(grid.codes.low, grid.codes.high);
+    let rescale = Rescale {
+        multiplier,
+        addend,
+        shift: shift as u32,
+        to_even: false,
+        min: limit(element.min),
+        max: limit(element.max),
+    };
+
+    let rounding = if shift == 0 { (offset - addend as f64).abs() } else { 0.5 };
+    let clipping =
+        element.limits(range).map(|x| (place(x) - place(x).round()).abs()).fold(0.0, f64::max);
+    let drift = (ratio - multiplier as f64 / unit).abs() * range.magnitude() as f64;
+    let [low, high] = element.extent(range).map(place);
+    let saturation = (grid.codes.low as f64 - low).max(high - grid.codes.high as f64).max(0.0);
+    let slack = element.slack + grid.step * (rounding.max(clipping) + drift + saturation);
+    (rescale, Meaning::new(grid.step, grid.anchor, slack))
+}

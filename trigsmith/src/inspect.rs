@@ -1,0 +1,240 @@
+//! `inspect`: models and compiled folders in words.
+
+use std::fmt::{self, Display, Formatter};
+
+use trigsmith_codegen::fixed::{self, Range, Value};
+use trigsmith_codegen::netlist::{Estimate, Timing};
+use trigsmith_model::{Forest, Link, Op, Task};
+
+use crate::folder::{Manifest, PortEntry, Saturation};
+use crate::{Compiled, Model, Predictor};
+
+/// The most ports or names that a summary lists.
+const LISTED: usize = 24;
+
+impl Display for Predictor {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{}", Shape(self.model()))?;
+        let Predictor::Fixed(compiled) = self else { return Ok(()) };
+        writeln!(f, "\nFixed model")?;
+        for (index, op) in compiled.program.ops.iter().enumerate().skip(1) {
+            let ranges = compiled.program.ranges(Value(index));
+            let bits = Range::hull(ranges.iter().copied()).bits();
+            writeln!(f, "  {index:>3}  {} -> {} x {bits} bits", fixed_op(op), ranges.len())?;
+        }
+        write!(f, "\n{}", Summary { compiled, manifest: &compiled.manifest, ports: usize::MAX })
+    }
+}
+
+/// A float model's origin, inputs and operations.
+struct Shape<'a>(&'a Model);
+
+impl Display for Shape<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Shape(model) = self;
+        let task = match model.task {
+            Task::Binary => "binary classifier",
+            Task::Multiclass => "multiclass classifier",
+            Task::Regression => "regression",
+        };
+        writeln!(f, "Float model: {task}, from {}", model.origin.escape_debug())?;
+        let names = model.port_names();
+        let more = if names.len() > LISTED { " and more" } else { "" };
+        writeln!(f, "  {} inputs: {:?}{more}", names.len(), &names[..names.len().min(LISTED)])?;
+        if !model.classes.is_empty() {
+            writeln!(f, "  classes: {:?}", model.classes)?;
+        }
+        if let Some(marker) = model.missing_marker {
+            writeln!(f, "  {marker} stands for a missing value")?;
+        }
+        for (index, (op, width)) in model.ops.iter().zip(model.widths()).enumerate().skip(1) {
+            writeln!(f, "  {index:>3}  {} -> {width}", float_op(op))?;
+        }
+        match model.link {
+            Link::Identity => writeln!(f, "  no link"),
+            Link::Softmax => writeln!(f, "  link: softmax"),
+            Link::Each { function, scale } => {
+                writeln!(f, "  link: {} of {scale} x score", kind(&function))
+            }
+        }
+    }
+}
+
+/// The name of a value's variant, as the model file spells it.
+fn kind(value: &impl fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+fn forest<T>(forest: &Forest<T>) -> String {
+    let depth = forest.trees.iter().map(|tree| tree.depth()).max().unwrap_or(0);
+    format!(
+        "forest of {} trees, {} splits, depth {depth}",
+        forest.trees.len(),
+        forest.splits().count()
+    )
+}
+
+fn float_op(op: &Op) -> String {
+    match op {
+        Op::Forest { forest: trees, .. } => forest(trees),
+        Op::Dense { weights, .. } => format!("dense, {} weights", weights.len()),
+        Op::Convolution { window, bias, .. } => {
+            format!("convolution, {} filters of {:?}", bias.len(), window.kernel)
+        }
+        Op::Pool { window, kind: pooling, .. } => {
+            format!("{} pool of {:?}", kind(pooling), window.kernel)
+        }
+        Op::Apply { function, .. } => kind(function),
+        Op::Inputs => "inputs".into(),
+        Op::Gather { .. } => "gather".into(),
+        Op::Concat { .. } => "concatenate".into(),
+        Op::Fill { .. } => "fill in missing values".into(),
+        Op::Affine { .. } => "scale and shift".into(),
+        Op::Add { .. } => "add".into(),
+        Op::Multiply { .. } => "multiply".into(),
+        Op::Table { .. } => "table".into(),
+        Op::Neighbours { .. } => "nearest neighbours".into(),
+        Op::Quantise { .. } => "pinned formats".into(),
+    }
+}
+
+fn fixed_op(op: &fixed::Op) -> String {
+    use fixed::Op;
+    let bits = |weights: &[i32]| Range::of(weights.iter().map(|&weight| weight.into())).bits();
+    match op {
+        Op::Forest { forest: trees, .. } => {
+            let leaves = Range::of(trees.trees.iter().flat_map(|tree| tree.leaves.iter().copied()));
+            format!("{}, leaves of {} bits", forest(trees), leaves.bits())
+        }
+        Op::Matrix { weights, .. } => format!("matrix, weights of {} bits", bits(weights)),
+        Op::Convolution { weights, .. } => {
+            format!("convolution, weights of {} bits", bits(weights))
+        }
+        Op::Pool { kind: pooling, .. } => format!("{} pool", kind(pooling)),
+        Op::Table { tables, .. } => {
+            format!("table, {} entries", tables.iter().map(|t| t.values.len()).sum::<usize>())
+        }
+        Op::Inputs => "inputs".into(),
+        Op::Gather { .. } => "gather".into(),
+        Op::Concat { .. } => "concatenate".into(),
+        Op::Replace { .. } => "fill in missing values".into(),
+        Op::Add { .. } => "add".into(),
+        Op::Multiply { .. } => "multiply".into(),
+        Op::Requantise { .. } => "requantise".into(),
+        Op::Compare { .. } => "compare".into(),
+        Op::Argmax { .. } => "argmax".into(),
+    }
+}
+
+/// A compiled model's ports and figures.
+pub struct Summary<'a> {
+    compiled: &'a Compiled,
+    manifest: &'a Manifest,
+    ports: usize,
+}
+
+impl Compiled {
+    /// What `compile` prints, given the manifest that writing the folder gave.
+    pub fn summary<'a>(&'a self, manifest: &'a Manifest) -> Summary<'a> {
+        Summary { compiled: self, manifest, ports: LISTED }
+    }
+
+    /// A sentence on the events that were past the ports' ranges, if any were.
+    pub fn saturation_note(&self, saturation: &Saturation) -> Option<String> {
+        let (worst, _) = saturation.inputs.iter().enumerate().max_by_key(|(_, count)| **count)?;
+        let Saturation { rows, saturated_rows, .. } = saturation;
+        let name = &self.program.inputs[worst].name;
+        let effect = if self.saturation_is_free() {
+            "They are past every threshold, so nothing is lost"
+        } else {
+            "Their scores may be off"
+        };
+        (*saturated_rows > 0).then(|| {
+            format!(
+                "{saturated_rows} of {rows} rows saturate a port, most often {name:?}. {effect}."
+            )
+        })
+    }
+
+    /// Whether only trees read the inputs, and every threshold of theirs is inside its port's range.
+    pub fn saturation_is_free(&self) -> bool {
+        let inside = |split: &trigsmith_model::Split<f64>| {
+            let format = &self.program.inputs[split.feature].format;
+            let [low, high] = format.ordinary().map(|code| format.value(code));
+            split.test.bounds().iter().all(|&at| at.abs() > 1e30 || (low..=high).contains(&at))
+        };
+        let mut readers = self.model.ops.iter().filter(|op| op.operands().contains(&Value::INPUTS));
+        readers.all(|op| matches!(op, Op::Forest { forest, .. } if forest.splits().all(inside)))
+    }
+}
+
+impl Display for Summary<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let manifest = self.manifest;
+        let ports = || manifest.inputs.iter().chain(&manifest.outputs);
+        let width = ports().map(|port| port.name.escape_debug().count()).max().unwrap_or(0).max(4);
+        writeln!(f, "  {:width$}  bits  {:>10}  range", "port", "step")?;
+        for side in [&manifest.inputs, &manifest.outputs] {
+            side.iter().take(self.ports).try_for_each(|port| port_line(f, port, width))?;
+            if side.len() > self.ports {
+                writeln!(f, "  and {} more", side.len() - self.ports)?;
+            }
+        }
+        let (rows, tolerance) = (manifest.error_rows, manifest.tolerance);
+        match (manifest.score_error.zip(manifest.tail_error), manifest.seeded_score_error) {
+            (Some((error, tail)), _) => writeln!(
+                f,
+                "Score error {error:.4}, and {tail:.4} in the worst 1% tail, on {rows} rows (tolerance {tolerance})."
+            )?,
+            (None, Some(error)) => writeln!(
+                f,
+                "Score error not measured: give --data for that. On seeded rows it is {error:.4}."
+            )?,
+            (None, None) => {
+                writeln!(f, "Score error not measured: the float scores did not vary.")?
+            }
+        }
+        if let Some(bound) =
+            manifest.outputs.iter().filter_map(|port| port.error_bound).reduce(f64::max)
+        {
+            writeln!(
+                f,
+                "For every input code, the raw scores are proven to be within {bound:.3e} of the float model's."
+            )?;
+        }
+        if let Some(note) = self.compiled.saturation_note(&manifest.saturation) {
+            writeln!(f, "{note}")?;
+        }
+        if let Some(Estimate { luts, flip_flops, dsps, .. }) = manifest.estimate {
+            writeln!(
+                f,
+                "Estimated area: {luts} LUTs, {flip_flops} flip-flops, {dsps} DSP blocks."
+            )?;
+        }
+        if let Some(Timing { clocks, clock_mhz, latency_ns, bunch_crossings, .. }) = manifest.timing
+        {
+            writeln!(
+                f,
+                "Latency: {clocks} clocks at {clock_mhz} MHz, {latency_ns:.1} ns, {bunch_crossings:.2} bunch crossings."
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn port_line(f: &mut Formatter, port: &PortEntry, width: usize) -> fmt::Result {
+    let format = port.format();
+    let name = port.name.escape_debug().to_string();
+    if port.bits == 0 {
+        return writeln!(f, "  {name:width$}     0  {:>10}  not used", "");
+    }
+    let [low, high] = format.ordinary().map(|code| format.value(code) as f32);
+    let exponent = port.step.log2();
+    let step = if exponent.fract() == 0.0 && exponent.abs() > 2.0 {
+        format!("2^{exponent}")
+    } else {
+        (port.step as f32).to_string()
+    };
+    let missing = port.missing.map(|code| format!(", missing is code {code}")).unwrap_or_default();
+    writeln!(f, "  {name:width$}  {:>4}  {step:>10}  {low} to {high}{missing}", port.bits)
+}

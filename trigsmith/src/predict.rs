@@ -1,0 +1,196 @@
+//! `predict`: a float or a fixed model's answers for rows of features.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use trigsmith_codegen::plan::{Engine, MissingInput};
+use trigsmith_model::import;
+
+use crate::folder::Saturation;
+use crate::{Compiled, Error, Events, Model, Progress, Result};
+
+/// About how many codes one thread works on at a time.
+const CODES_PER_TASK: usize = 1 << 14;
+
+/// The result of encoding rows, which fails on a missing value that has no code.
+pub type Encoded<T> = std::result::Result<T, MissingInput>;
+
+/// A float model, or a compiled one.
+pub enum Predictor {
+    /// A model file.
+    Float(Box<Model>),
+    /// A compiled folder.
+    Fixed(Box<Compiled>),
+}
+
+/// Reads a model file of any kind that trigsmith knows.
+pub fn load_model(path: &Path, progress: &dyn Progress) -> Result<Model> {
+    let imported = import::from_path(path).map_err(Error::in_file(path))?;
+    imported.notes.iter().for_each(|note| progress.note(note));
+    Ok(imported.model)
+}
+
+/// Reads a model file or a compiled folder.
+pub fn load(path: &Path, progress: &dyn Progress) -> Result<Predictor> {
+    Ok(if path.is_dir() {
+        Predictor::Fixed(Box::new(Compiled::open(path)?))
+    } else {
+        Predictor::Float(Box::new(load_model(path, progress)?))
+    })
+}
+
+impl Predictor {
+    /// The float model.
+    pub fn model(&self) -> &Model {
+        match self {
+            Predictor::Float(model) => model,
+            Predictor::Fixed(compiled) => &compiled.model,
+        }
+    }
+
+    /// What the source framework predicts for each event, or with `raw` the scores before the link.
+    pub fn predict(&self, events: &Events, raw: bool) -> Result<Vec<f64>> {
+        match self {
+            Predictor::Float(model) if raw => Ok(model.scores(&events.features)),
+            Predictor::Float(model) => Ok(model.predict(&events.features)),
+            Predictor::Fixed(compiled) => {
+                compiled.predict(&events.features, raw).map_err(compiled.missing_in(events))
+            }
+        }
+    }
+}
+
+impl Compiled {
+    /// The fixed model's predictions for rows of features, or with `raw` its scores, on all cores.
+    pub fn predict<F: Copy + Into<f64> + Sync>(&self, rows: &[F], raw: bool) -> Encoded<Vec<f64>> {
+        let (program, count) = (&self.program, self.program.score_formats.len());
+        let linked = self.manifest.options.link && !raw;
+        let (engine, width) = if linked {
+            (self.engine(), program.outputs.len())
+        } else {
+            (self.score_engine(), count)
+        };
+        let formats: Vec<_> = if linked {
+            program.outputs.iter().map(|port| port.format).collect()
+        } else {
+            program.score_formats.clone()
+        };
+        let mut results = vec![0.0; rows.len() / self.model.inputs.len() * count];
+        self.in_tasks(rows, &mut results, count, |rows, results| {
+            let codes = run(engine, &self.encode(rows, &[])?, program.inputs.len(), width);
+            for (event, codes) in results.chunks_exact_mut(count).zip(codes.chunks_exact(width)) {
+                event
+                    .iter_mut()
+                    .zip(codes)
+                    .zip(&formats)
+                    .for_each(|((x, &code), format)| *x = format.value(code));
+                if !raw && !linked {
+                    self.model.link.apply(event);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(results)
+    }
+
+    /// For each row of features, the codes of all input ports and then of all output ports. The
+    /// threshold inputs take `thresholds`, or 0.
+    pub fn codes(&self, rows: &[f64], thresholds: &[f64]) -> Encoded<Vec<i64>> {
+        let (ins, outs) = (self.program.inputs.len(), self.program.outputs.len());
+        let mut results = vec![0; rows.len() / self.model.inputs.len() * (ins + outs)];
+        self.in_tasks(rows, &mut results, ins + outs, |rows, results| {
+            let inputs = self.encode(rows, thresholds)?;
+            let outputs = run(self.engine(), &inputs, ins, outs);
+            let events = inputs.chunks_exact(ins).zip(outputs.chunks_exact(outs));
+            for (result, (inputs, outputs)) in results.chunks_exact_mut(ins + outs).zip(events) {
+                result[..ins].copy_from_slice(inputs);
+                result[ins..].copy_from_slice(outputs);
+            }
+            Ok(())
+        })?;
+        Ok(results)
+    }
+
+    /// The codes of all input ports for rows of features, on this thread.
+    pub fn encode<F: Copy + Into<f64>>(&self, rows: &[F], thresholds: &[f64]) -> Encoded<Vec<i64>> {
+        let (ports, features) = (&self.program.inputs, self.model.inputs.len());
+        let mut codes = vec![0; rows.len() / features * ports.len()];
+        let engine = self.score_engine();
+        if size_of::<F>() == size_of::<f32>() && ports.len() == features {
+            return engine.encode(rows, &mut codes).map(|()| codes);
+        }
+        engine.encode(&self.received(rows, thresholds), &mut codes).map(|()| codes)
+    }
+
+    /// How often rows of features are past the ports' ranges.
+    pub fn saturation(&self, rows: &[f64]) -> Saturation {
+        let features = self.model.inputs.len();
+        if rows.is_empty() {
+            return Saturation::default();
+        }
+        let offsets: Vec<f64> =
+            self.program.inputs[features..].iter().map(|port| port.format.offset).collect();
+        let mut counts = self.score_engine().saturation(&self.received(rows, &offsets));
+        counts.inputs.truncate(features);
+        Saturation {
+            rows: (rows.len() / features) as u64,
+            saturated_rows: counts.rows,
+            inputs: counts.inputs,
+        }
+    }
+
+    /// Each port's value for each row, as generated code would be given it.
+    fn received<F: Copy + Into<f64>>(&self, rows: &[F], thresholds: &[f64]) -> Vec<f64> {
+        let (ports, features) = (&self.program.inputs, self.model.inputs.len());
+        let narrowed: Vec<bool> = ports.iter().map(|port| port.format.resolves_in_f32()).collect();
+        let mut values = vec![0.0; rows.len() / features * ports.len()];
+        for (values, row) in values.chunks_exact_mut(ports.len()).zip(rows.chunks_exact(features)) {
+            for ((value, &x), &narrowed) in values.iter_mut().zip(row).zip(&narrowed) {
+                *value = if narrowed { f64::from(x.into() as f32) } else { x.into() };
+            }
+            values[features..].iter_mut().zip(thresholds).for_each(|(value, &x)| *value = x);
+        }
+        values
+    }
+
+    /// Shares rows out among the threads, with `width` results for each.
+    fn in_tasks<F: Sync, T: Send>(
+        &self,
+        rows: &[F],
+        results: &mut [T],
+        width: usize,
+        task: impl Fn(&[F], &mut [T]) -> Encoded<()> + Sync,
+    ) -> Encoded<()> {
+        let features = self.model.inputs.len();
+        let size = (CODES_PER_TASK / features).max(1).next_multiple_of(64);
+        if rows.len() <= size * features {
+            return task(rows, results);
+        }
+        let tasks =
+            rows.par_chunks(size * features).zip(results.par_chunks_mut(size * width)).enumerate();
+        let failure = |(index, (rows, results))| {
+            task(rows, results)
+                .err()
+                .map(|missing| MissingInput { row: index * size + missing.row, ..missing })
+        };
+        tasks.find_map_first(failure).map_or(Ok(()), Err)
+    }
+
+    /// For `map_err`: says where in `events` a value is missing, and what to do.
+    pub fn missing_in<'a>(&'a self, events: &'a Events) -> impl Fn(MissingInput) -> Error + 'a {
+        |MissingInput { row, input }| {
+            Error::invalid(format!(
+                "{}: {:?} is missing, and its port has no code for that. To reserve one, compile \
+                 with --missing nan, or with --data that has missing values there",
+                events.place(row),
+                self.program.inputs[input].name
+            ))
+        }
+    }
+}
+
+fn run(engine: &Engine, inputs: &[i64], ins: usize, outs: usize) -> Vec<i64> {
+    let mut outputs = vec![0; inputs.len() / ins * outs];
+    engine.predict(inputs, &mut outputs);
+    outputs
+}

@@ -1,0 +1,80 @@
+//! Where a model's events come from.
+
+use trigsmith_data::{Features, Wanted};
+
+use crate::{Columns, Error, Events, Model, Progress, Result};
+
+/// Events for a model: in files, or already in memory.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// The files and columns that the options name. There may be no files.
+    Files(&'a Columns),
+    /// Events whose features are the model's inputs, in order, and the number that stands for a
+    /// missing value in them, if any does.
+    Memory(&'a Events, Option<f64>),
+}
+
+/// Blocks of events, in order. The first error is the last item.
+pub type Blocks<'a> = Box<dyn Iterator<Item = Result<Events>> + Send + 'a>;
+
+impl<'a> Source<'a> {
+    /// Whether there are events to read.
+    pub fn is_given(self) -> bool {
+        !matches!(self, Source::Files(columns) if columns.data.is_empty())
+    }
+
+    /// The number that stands for a missing value: the one given, or else the model's own.
+    pub fn missing_marker(self, model: &Model) -> Option<f64> {
+        let given = match self {
+            Source::Files(columns) => columns.missing,
+            Source::Memory(_, marker) => marker,
+        };
+        given.or(model.missing_marker)
+    }
+
+    /// The model's inputs block by block, with the `extras` columns of a file. A missing value is
+    /// an error unless the model says what it does.
+    pub fn blocks(
+        self,
+        model: &'a Model,
+        extras: Vec<String>,
+        progress: &'a dyn Progress,
+    ) -> Result<Blocks<'a>> {
+        let (missing, count) = (self.missing_marker(model), model.inputs.len());
+        let blocks: Blocks = match self {
+            Source::Files(columns) => {
+                let features =
+                    model.feature_names().map_or(Features::Count(count), Features::Named);
+                let reader = Columns { missing, ..columns.clone() }
+                    .stream(&Wanted { features, extras }, progress)?;
+                Box::new(reader.map(|block| Ok(block?)))
+            }
+            Source::Memory(events, _) if events.width() != count => {
+                let found = events.width();
+                return Err(Error::invalid(format!(
+                    "the events have {found} features, but the model has {count}"
+                )));
+            }
+            Source::Memory(events, _) => {
+                let mut events = events.clone();
+                missing.into_iter().for_each(|marker| events.mark_missing(marker));
+                Box::new(std::iter::once(Ok(events)))
+            }
+        };
+        Ok(Box::new(blocks.map(|block| block.and_then(|events| refuse_missing(model, events)))))
+    }
+}
+
+fn refuse_missing(model: &Model, events: Events) -> Result<Events> {
+    let any =
+        !model.accepts_missing && events.features.iter().fold(false, |any, x| any | x.is_nan());
+    let Some(index) = any.then(|| events.features.iter().position(|x| x.is_nan())).flatten() else {
+        return Ok(events);
+    };
+    let (place, name) =
+        (events.place(index / events.width()), &events.names[index % events.width()]);
+    Err(Error::invalid(format!(
+        "{place}: {name:?} is missing, and this model does not say what a missing value does; \
+         fill it in, or leave the row out"
+    )))
+}

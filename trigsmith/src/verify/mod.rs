@@ -1,0 +1,196 @@
+//! `verify`: shows that every back end gives the interpreter's bits, and that those follow the
+//! float model.
+
+mod report;
+mod runs;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use trigsmith_codegen::fixed::{Op, Program};
+use trigsmith_model::{ErrorTally, ScoreError};
+use trigsmith_verify::Job;
+pub use trigsmith_verify::{Footprint, Outcome, Target};
+
+pub use self::report::Report;
+use self::runs::Runs;
+use crate::folder::{Saturation, VERIFICATION, hash};
+use crate::{Compiled, Error, Events, Progress, Result, Source, files};
+
+/// The most codes of edge cases that are made.
+const EDGE_CODES: usize = 1 << 22;
+/// The most edge cases that a simulator or emulator runs.
+const SIMULATED_EDGES: usize = 6000;
+/// The standard errors by which a figure may pass the tolerance.
+const SAMPLING_ALLOWANCE: f64 = 2.0;
+
+/// The settings of `verify`.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), group(id = "verifying"))]
+pub struct Options {
+    /// The back ends that must run [default: all that the folder has and this machine can run]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TARGET,..", value_delimiter = ','))]
+    pub on: Vec<Target>,
+    /// The most rows of --data that a simulator or emulator runs; Rust and C++ run all [default: 10000]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub simulate: Option<u64>,
+}
+
+impl Options {
+    const SIMULATED_ROWS: u64 = 10_000;
+}
+
+/// Checks a compiled folder, and records the result in it.
+pub fn verify(
+    dir: &Path,
+    source: Source,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report> {
+    let compiled = Compiled::open(dir)?;
+    let (program, manifest) = (&compiled.program, &compiled.manifest);
+    // Opened first, so that a wrong column is refused before anything is built.
+    let blocks =
+        source.is_given().then(|| source.blocks(&compiled.model, vec![], progress)).transpose()?;
+    let dir = std::path::absolute(dir).map_err(Error::in_file(dir))?;
+    let job =
+        Job { dir: &dir, name: &manifest.name, program, latency_cycles: manifest.latency_cycles };
+    let mut runs = Runs::build(&job, manifest, options, progress)?;
+
+    progress.start("Running edge cases", None);
+    let edges = edge_cases(program);
+    let answers = interpret(program, &edges);
+    runs.feed_edges(&edges, &answers.outputs, SIMULATED_EDGES);
+
+    let mut measured = Measured {
+        errors: ErrorTally::new(program.score_formats.len()),
+        saturation: Saturation::default(),
+        saturated_inside: 0,
+    };
+    progress.start("Running events", None);
+    for block in blocks.into_iter().flatten() {
+        let (inputs, outputs) = measured.add(&compiled, &block?)?;
+        runs.feed_rows(&inputs, &outputs);
+        progress.advance(0)?;
+    }
+    let report = measured.report(&compiled, runs, options);
+    let text = serde_json::to_string_pretty(&report).map_err(Error::invalid)?;
+    if let Err(error) = files::write_whole(&dir.join(VERIFICATION), text.as_bytes()) {
+        progress.note(&format!("The result is not recorded in the folder: {error}."));
+    }
+    Ok(report)
+}
+
+/// The edge cases, thinned evenly if there are too many to hold.
+fn edge_cases(program: &Program) -> Vec<i64> {
+    let splits =
+        |op: &Op| if let Op::Forest { forest, .. } = op { forest.splits().count() } else { 0 };
+    let codes = 4 * program.ops.iter().map(splits).sum::<usize>() * program.inputs.len();
+    let mut events = program.edge_cases();
+    let mut kept: Vec<i64> = events.by_ref().take(runs::LEADING_EDGES).flatten().collect();
+    kept.extend(events.step_by(codes / EDGE_CODES + 1).flatten());
+    kept
+}
+
+/// What the interpreter makes of a block of events.
+#[derive(Default)]
+struct Answers {
+    outputs: Vec<i64>,
+    scores: Vec<f64>,
+    saturated: u64,
+}
+
+fn interpret(program: &Program, inputs: &[i64]) -> Answers {
+    let add = |mut answers: Answers, event: &[i64]| {
+        let trace = program.trace(event);
+        let scores = trace[program.scores.0].iter().zip(&program.score_formats);
+        answers.scores.extend(scores.map(|(&code, format)| format.value(code)));
+        answers.outputs.extend(&trace[program.output().0]);
+        answers.saturated += u64::from(program.saturates(&trace));
+        answers
+    };
+    let join = |mut all: Answers, more: Answers| {
+        all.outputs.extend(more.outputs);
+        all.scores.extend(more.scores);
+        Answers { saturated: all.saturated + more.saturated, ..all }
+    };
+    inputs
+        .par_chunks(program.inputs.len())
+        .fold(Answers::default, add)
+        .reduce(Answers::default, join)
+}
+
+/// What the user's events have shown so far.
+struct Measured {
+    errors: ErrorTally,
+    saturation: Saturation,
+    saturated_inside: u64,
+}
+
+impl Measured {
+    /// Takes in a block, and gives its input codes and the interpreter's output codes.
+    fn add(&mut self, compiled: &Compiled, events: &Events) -> Result<(Vec<i64>, Vec<i64>)> {
+        let mut inputs =
+            compiled.encode(&events.features, &[]).map_err(compiled.missing_in(events))?;
+        put_thresholds_near_scores(compiled, &mut inputs);
+        let answers = interpret(&compiled.program, &inputs);
+        self.errors.add(&compiled.model.scores(&events.features), &answers.scores);
+        self.saturation += compiled.saturation(&events.features);
+        self.saturated_inside += answers.saturated;
+        Ok((inputs, answers.outputs))
+    }
+
+    fn report(self, compiled: &Compiled, runs: Runs, options: &Options) -> Report {
+        let (error, tolerance) = (self.errors.finish(), compiled.manifest.tolerance);
+        let mut report = Report {
+            design: compiled.manifest.hashes.design(),
+            tolerance,
+            score_error: error.map(|error| error.overall.value),
+            tail_error: error.map(|error| error.tail.value),
+            saturation_note: compiled.saturation_note(&self.saturation),
+            rows: self.saturation.rows,
+            saturated_rows: self.saturation.saturated_rows,
+            saturated_inside_rows: self.saturated_inside,
+            ..runs.finish(options)
+        };
+        if let Some(error) = error
+            && error
+                .tolerance_needed(-SAMPLING_ALLOWANCE)
+                .partial_cmp(&tolerance)
+                .is_none_or(|order| order.is_gt())
+        {
+            let (overall, tail, limit) =
+                (error.overall.value, error.tail.value, ScoreError::TAIL_FACTOR * tolerance);
+            report.failures.push(format!(
+                "on these events the score error is {overall:.4} ({tolerance} allowed), and {tail:.4} in the worst \
+                 tail ({limit:.4} allowed); compile with --data that is like them"
+            ));
+        }
+        if hash(&compiled.program.to_text()) != compiled.manifest.hashes.fixed {
+            report.failures.push("fixed.ir has changed since it was compiled".into());
+        }
+        Report { passed: report.failures.is_empty(), ..report }
+    }
+}
+
+/// Puts each threshold input just below, on, or just above one of the event's own outputs.
+fn put_thresholds_near_scores(compiled: &Compiled, inputs: &mut [i64]) {
+    let (program, features) = (&compiled.program, compiled.model.inputs.len());
+    if program.inputs.len() == features {
+        return;
+    }
+    let place = |(row, event): (usize, &mut [i64])| {
+        let outputs = program.interpret(event);
+        let scores = &outputs[..program.score_formats.len()];
+        let score = compiled
+            .manifest
+            .options
+            .class
+            .and_then(|class| scores.get(class))
+            .or(scores.iter().max());
+        for (index, threshold) in event.iter_mut().enumerate().skip(features) {
+            *threshold = score.unwrap_or(&0) + (row + index) as i64 % 3 - 1;
+        }
+    };
+    inputs.par_chunks_mut(program.inputs.len()).enumerate().for_each(place);
+}

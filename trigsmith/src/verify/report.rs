@@ -1,0 +1,84 @@
+//! What `verify` found.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Footprint, Outcome, Target};
+
+/// What `verify` found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// Whether there are no failures.
+    pub passed: bool,
+    /// Each thing that is wrong.
+    pub failures: Vec<String>,
+    /// The hash of the design that was checked.
+    pub design: String,
+    /// The score error on the user's events, if there were any and their scores varied.
+    pub score_error: Option<f64>,
+    /// The worst RMS error in a 1% tail, on the same scale.
+    pub tail_error: Option<f64>,
+    /// The score error that the folder was compiled to keep.
+    pub tolerance: f64,
+    /// The number of the user's events.
+    pub rows: u64,
+    /// Those in which an input was past its port's range.
+    pub saturated_rows: u64,
+    /// Those in which a value inside the model ran out of headroom.
+    pub saturated_inside_rows: u64,
+    /// What saturating the ports did, in words.
+    #[serde(skip)]
+    pub saturation_note: Option<String>,
+    /// Each back end that was run.
+    pub targets: BTreeMap<Target, Outcome>,
+    /// Each back end that could not be run, with the reason and what to install.
+    pub not_run: BTreeMap<Target, String>,
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        for (target, outcome) in &self.targets {
+            let verdict = match (outcome.mismatches, &outcome.failure) {
+                (0, None) => "the same bits".into(),
+                (0, Some(_)) => "FAILED".into(),
+                (mismatches, _) => format!("{mismatches} MISMATCHES"),
+            };
+            write!(f, "  {:10}{:>9} events, {verdict}", target.name(), outcome.events)?;
+            if let Some(Footprint { instructions_max, flash_bytes, stack_bytes, .. }) =
+                outcome.footprint
+            {
+                write!(
+                    f,
+                    "; {instructions_max} instructions (not cycles), {flash_bytes} B flash, {stack_bytes} B stack"
+                )?;
+            }
+            writeln!(f)?;
+        }
+        for (target, reason) in &self.not_run {
+            writeln!(f, "  {:10}not run: {reason}", target.name())?;
+        }
+        let Report { rows, tolerance, saturated_inside_rows: inside, .. } = self;
+        match self.score_error.zip(self.tail_error) {
+            Some((error, tail)) => writeln!(
+                f,
+                "Score error {error:.4}, and {tail:.4} in the worst 1% tail, on {rows} rows (tolerance {tolerance})."
+            )?,
+            None if *rows == 0 => writeln!(f, "Score error not measured: give --data for that.")?,
+            None => writeln!(
+                f,
+                "Score error not measured: the float scores of these rows do not vary."
+            )?,
+        }
+        self.saturation_note.iter().try_for_each(|note| writeln!(f, "{note}"))?;
+        if *inside > 0 {
+            writeln!(
+                f,
+                "{inside} of {rows} rows saturate inside the model. Their scores may be off."
+            )?;
+        }
+        self.failures.iter().try_for_each(|failure| writeln!(f, "FAILED: {failure}"))?;
+        if self.passed { writeln!(f, "Passed.") } else { Ok(()) }
+    }
+}
