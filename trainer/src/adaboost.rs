@@ -12,6 +12,9 @@ use crate::error::require;
 use crate::grow::{self, Bins, Grower, Pulls, Rules};
 use crate::{Result, Sample, random};
 
+/// How many times the noise of negative weights a tree's odds allow for.
+const CAUTION: f64 = 10.0;
+
 /// The settings of AdaBoost.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -54,10 +57,9 @@ fn boost(
     rules: &Rules,
     progress: &dyn Progress,
 ) -> Result<Vec<Tree<f64>>> {
-    /// The error that a faultless tree is taken to have, which keeps its vote finite.
-    const LEAST_ERROR: f64 = 1e-10;
+    /// The odds that a faultless tree is taken to have, which keeps its vote finite.
+    const BEST_ODDS: f64 = 1e10;
     progress.start("Boosting", Some(options.trees as u64));
-    let classes = sample.classes().len() as f64;
     let bins = Bins::new(sample);
     let mut grower = Grower::new(&bins, rayon::current_num_threads());
     let mut masses = Masses::new(sample);
@@ -68,19 +70,21 @@ fn boost(
         let tree = grower.grow(&masses.pulls, fitted, rules, &mut random);
         let votes: Vec<usize> = tree.leaves.chunks(tree.width).map(favourite).collect();
         let vote = |event: usize| votes[grower.leaves()[event] as usize];
-        let error = masses.error(vote).max(LEAST_ERROR);
-        let odds = (1.0 - error) / error * (classes - 1.0);
+        let tally = masses.tally(vote);
+        let odds = tally.odds(masses.classes).min(BEST_ODDS);
         if odds <= 1.0 + 1e-9 {
             progress.note(&format!("stopped at {} trees: the next is only chance", trees.len()));
             break;
         }
         let say = options.learning_rate * libm::log(odds);
         trees.push(voting_tree(&tree, &votes, say));
-        if error == LEAST_ERROR {
-            progress.note(&format!("stopped at {} trees: the last has no net error", trees.len()));
+        if odds == BEST_ODDS {
+            progress.note(&format!("stopped at {} trees: the last makes no error", trees.len()));
             break;
         }
-        masses.boost(vote, libm::exp(say), error);
+        let factor = libm::exp(say);
+        let scale = sample.len() as f64 / (tally.right + factor * tally.wrong);
+        masses.scale(vote, [scale * factor, scale]);
         progress.advance(1)?;
     }
     Ok(trees)
@@ -122,6 +126,29 @@ fn voting_tree(tree: &Tree<f64>, votes: &[usize], say: f64) -> Tree<f64> {
     voting
 }
 
+/// The net weight that a tree's votes get right and wrong.
+struct Tally {
+    right: f64,
+    wrong: f64,
+    /// The statistical error that the negative weights bring.
+    noise: f64,
+}
+
+impl Tally {
+    /// How much better than chance the votes are.
+    fn odds(&self, classes: usize) -> f64 {
+        // Boosting a negative weight lowers the error, which boosts it further. Adding some noise
+        // to both sides makes the votes timid before that runs away.
+        let caution = CAUTION * self.noise;
+        let (right, wrong) = (self.right + caution, self.wrong / (classes - 1) as f64 + caution);
+        match (self.wrong > 0.0, self.noise > 0.0) {
+            (true, _) => right / wrong,
+            (false, true) => 1.0,
+            (false, false) => f64::INFINITY,
+        }
+    }
+}
+
 /// Each event's weight in each class. A label puts it all in one; a teacher spreads it.
 struct Masses {
     classes: usize,
@@ -137,24 +164,23 @@ impl Masses {
         };
         let masses = sample.weights().iter().enumerate().flat_map(of_event).collect();
         let mut new = Masses { classes, masses, pulls: Pulls::new(sample.len(), sample.outputs()) };
-        new.boost(|_| 0, 1.0, 0.0);
+        new.scale(|_| 0, [1.0; 2]);
         new
     }
 
-    /// The share of the net weight that the votes get wrong.
-    fn error(&self, vote: impl Fn(usize) -> usize) -> f64 {
-        let (mut right, mut total) = (0.0, 0.0);
+    fn tally(&self, vote: impl Fn(usize) -> usize) -> Tally {
+        let (mut right, mut total, mut squares) = (0.0, 0.0, 0.0);
         for (event, masses) in self.masses.chunks_exact(self.classes).enumerate() {
+            let weight: f64 = masses.iter().sum();
             right += masses[vote(event)];
-            total += masses.iter().sum::<f64>();
+            total += weight;
+            squares += if weight < 0.0 { weight * weight } else { 0.0 };
         }
-        if total > 0.0 { 1.0 - right / total } else { 1.0 }
+        Tally { right, wrong: total - right, noise: f64::sqrt(squares) }
     }
 
-    /// Multiplies what the votes get wrong by `factor`, and keeps the total as it is.
-    fn boost(&mut self, vote: impl Fn(usize) -> usize, factor: f64, error: f64) {
-        let right = 1.0 / (1.0 + error * (factor - 1.0));
-        let factors = [right * factor, right];
+    /// Multiplies what the votes get wrong by the first factor, and the rest by the second.
+    fn scale(&mut self, vote: impl Fn(usize) -> usize, factors: [f64; 2]) {
         // Two classes have one output, the signal's.
         let skipped = self.classes - self.pulls.outputs();
         for (event, masses) in self.masses.chunks_exact_mut(self.classes).enumerate() {
