@@ -10,12 +10,14 @@ namespace {
 
 using Bits = unsigned long long;
 
-// A result of WIDTH bits. Every read selects its bits, so a plain integer need not drop the rest.
+// Keeps the lowest WIDTH bits of a result, which tells an HLS compiler how wide to make it.
+template <int WIDTH> Bits cut(Bits value) {
 #ifdef TRIGSMITH_AP_INT
-template <int WIDTH> using Wire = ap_uint<WIDTH>;
+    return ap_uint<WIDTH>(value).to_uint64();
 #else
-template <int WIDTH> using Wire = Bits;
+    return value & ~0ull >> (64 - WIDTH);
 #endif
+}
 
 inline Bits bits(Bits wire, int high, int low) { return wire >> low & ~0ull >> (63 - high + low); }
 inline Bits inverse(Bits wire, int high, int low) { return bits(~wire, high, low); }

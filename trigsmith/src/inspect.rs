@@ -215,7 +215,8 @@ impl Display for Summary<'_> {
         {
             writeln!(
                 f,
-                "Latency: {clocks} clocks at {clock_mhz} MHz, {latency_ns:.1} ns, {bunch_crossings:.2} bunch crossings."
+                "Latency: {clocks} clocks at {clock_mhz} MHz, {latency_ns:.1} ns, {bunch_crossings:.2} bunch crossings, from your register on x to yours on y (latency_cycles is {}).",
+                clocks - 1
             )?;
         }
         Ok(())

@@ -13,6 +13,8 @@ pub mod folder;
 pub mod inspect;
 pub mod predict;
 mod source;
+#[cfg(feature = "verify")]
+pub mod synth;
 pub mod train;
 #[cfg(feature = "verify")]
 pub mod verify;

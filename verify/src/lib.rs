@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use trigsmith_codegen::fixed::{Program, Range};
 
 pub use check::{Check, Outcome};
+pub use hardware::synth;
 pub use target::Target;
 
 /// A compiled folder to check.

@@ -95,12 +95,11 @@ impl<'a> Cpp<'a> {
         let tables = self.netlist.tables.iter().enumerate();
         self.constants = tables.map(|(index, table)| self.table(index, table)).collect();
         for (index, node) in self.netlist.nodes.iter().enumerate() {
-            let value = self.value(&node.cell);
-            self.statements.push(format!(
-                "const Wire<{}> {} = {value};",
-                node.width,
-                self.names.node(index)
-            ));
+            let (name, value) = (self.names.node(index), self.value(&node.cell));
+            self.statements.push(match node.cell {
+                Cell::AtLeast { .. } | Cell::Lookup(_) => format!("const Bits {name} = {value};"),
+                _ => format!("const Bits {name} = cut<{}>({value});", node.width),
+            });
         }
         for (index, (bits, port)) in self.netlist.outputs.iter().zip(outputs).enumerate() {
             let is_signed = port.format.signed && !bits.is_empty();
@@ -187,6 +186,11 @@ impl<'a> Cpp<'a> {
     fn pieces(&self, bits: &[Bit]) -> Vec<(Option<String>, u32)> {
         let piece = |run: Run| match run {
             Run::Constant { value, .. } => (value > 0).then(|| format!("{value}ull")),
+            Run::Slice { node, width, inverted: false, .. }
+                if width == self.netlist.nodes[node].width =>
+            {
+                Some(self.names.node(node))
+            }
             Run::Slice { node, low, width, inverted } => {
                 let reader = if inverted { "inverse" } else { "bits" };
                 Some(format!("{reader}({}, {}, {low})", self.names.node(node), low + width - 1))

@@ -105,10 +105,15 @@ impl Verilog<'_> {
         );
         if stage < rtl.schedule.latency {
             let (held, next) = (&rtl.held[stage as usize], stage + 1);
-            lines.extend([String::new(), format!("reg {} = 1'b0;", self.valid(next))]);
+            let valid = self.valid(next);
+            lines.extend([
+                String::new(),
+                format!("reg {valid};"),
+                format!("initial {valid} = 1'b0;"),
+            ]);
             lines.extend(held.iter().map(|&node| format!("reg {};", declared(node, next))));
             lines.push("always @(posedge clk) begin".into());
-            lines.push(format!("    {} <= {};", self.valid(next), self.valid(stage)));
+            lines.push(format!("    {valid} <= {};", self.valid(stage)));
             lines.extend(held.iter().map(|&node| {
                 format!("    {} <= {};", rtl.signal(node, next), rtl.signal(node, stage))
             }));

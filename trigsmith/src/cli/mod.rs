@@ -4,6 +4,7 @@ mod compile;
 mod demo;
 mod inspect;
 mod predict;
+mod synth;
 mod terminal;
 mod train;
 mod verify;
@@ -37,6 +38,8 @@ enum Command {
     Predict(predict::Arguments),
     /// Build and run a compiled folder's code, and compare every bit
     Verify(verify::Arguments),
+    /// Count a compiled folder's LUTs with Yosys, and find its clock with nextpnr
+    Synth(synth::Arguments),
     /// Show the shape, formats and error of a model or a compiled folder
     Inspect(inspect::Arguments),
 }
@@ -85,6 +88,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Status> {
         Command::Compile(arguments) => compile::run(*arguments, terminal),
         Command::Predict(arguments) => predict::run(arguments, terminal),
         Command::Verify(arguments) => verify::run(arguments, terminal),
+        Command::Synth(arguments) => synth::run(arguments, terminal),
         Command::Inspect(arguments) => inspect::run(arguments, terminal),
     }
 }

@@ -5,6 +5,7 @@
 
 pub(crate) mod hls;
 pub(crate) mod rtl;
+pub mod synth;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,0 +1,3 @@
+//! Generated code in real tool chains.
+
+mod hardware;
