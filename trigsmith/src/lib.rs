@@ -12,6 +12,7 @@ pub mod files;
 pub mod folder;
 pub mod inspect;
 pub mod predict;
+mod shrink;
 mod source;
 #[cfg(feature = "verify")]
 pub mod synth;

@@ -146,7 +146,7 @@ fn search(
 }
 
 /// The interpreter's raw scores for rows in which every missing value has a code.
-fn fixed_scores(program: &Program, rows: &[f64]) -> Vec<f64> {
+pub fn fixed_scores(program: &Program, rows: &[f64]) -> Vec<f64> {
     let score = |row: &[f64]| {
         let formats = program.inputs.iter().map(|port| &port.format);
         let codes = formats.zip(row).map(|(format, &x)| format.encode(format.receive(x)));

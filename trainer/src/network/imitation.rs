@@ -26,7 +26,8 @@ pub(crate) fn more_rows(rows: &[f64], width: usize, multiplies: usize, seed: u64
     if passes == 0 || events < FEWEST_EVENTS {
         return rows.to_vec();
     }
-    let mut made = Neighbours::among(rows, width).cross(rows, passes * events, seed);
+    let inputs = vec![trigsmith_model::Input::default(); width];
+    let mut made = Neighbours::among(rows, &inputs).cross(passes * events, seed);
     let column =
         |feature| rows.iter().skip(feature).step_by(width).copied().filter(|x| !x.is_nan());
     let bounds: Vec<(f64, f64, bool)> = (0..width)

@@ -33,6 +33,7 @@ pub struct Job<'a> {
     pub tolerance: f64,
     pub target: Target,
     pub progress: &'a dyn Progress,
+    outputs: &'a [Option<Format>],
     held_rows: Vec<f64>,
     held_scores: Vec<f64>,
     neighbours: OnceLock<Neighbours>,
@@ -41,7 +42,8 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     /// Splits a request's rows.
     pub fn new(request: Request<'a>) -> Result<Self> {
-        let Request { model, rows, ports, declared, tolerance, target, progress } = request;
+        let Request { model, rows, ports, declared, outputs, tolerance, target, progress } =
+            request;
         let width = model.inputs.len();
         let mut events: Vec<&[f64]> = rows.chunks_exact(width).collect();
         require(events.len() >= MIN_ROWS, || {
@@ -59,6 +61,7 @@ impl<'a> Job<'a> {
             tolerance,
             target,
             progress,
+            outputs,
             held_scores: model.scores(&held_rows),
             held_rows,
             neighbours: OnceLock::new(),
@@ -68,11 +71,24 @@ impl<'a> Job<'a> {
     /// A candidate's error on the held-out rows, tails and a margin for sampling included, as a
     /// share of what is allowed. It passes if this is at most 1.
     pub fn excess(&self, candidate: &Model) -> f64 {
-        let scores = candidate.scores(&self.held_rows);
-        let Some(error) = ScoreError::between(&self.held_scores, &scores, self.model.outputs())
-        else {
-            return f64::INFINITY;
+        let leaving = |rows: &[f64]| {
+            let scores = candidate.scores(rows).into_iter().zip(self.outputs.iter().cycle());
+            let round = |port: &Format, score| Some(port.value(port.encode(score)?));
+            scores
+                .map(|(score, port)| port.and_then(|p| round(&p, score)).unwrap_or(score))
+                .collect()
         };
+        self.measure(leaving).map_or(f64::INFINITY, |error| self.share(&error))
+    }
+
+    /// The error on the held-out rows of whatever gives these `scores`, unless the model's own do
+    /// not vary there.
+    pub fn measure(&self, scores: impl FnOnce(&[f64]) -> Vec<f64>) -> Option<ScoreError> {
+        ScoreError::between(&self.held_scores, &scores(&self.held_rows), self.outputs.len())
+    }
+
+    /// An error with its margin, as a share of what is allowed.
+    pub fn share(&self, error: &ScoreError) -> f64 {
         let overall = error.overall.value * (1.0 + MARGIN * error.overall.relative_uncertainty);
         let tail = error.tail.value * (1.0 + TAIL_MARGIN * error.tail.relative_uncertainty);
         let needed = overall.max(tail / ScoreError::TAIL_FACTOR);
@@ -81,7 +97,7 @@ impl<'a> Job<'a> {
 
     /// `count` new rows like those that may be fitted.
     pub fn synthetic(&self, count: usize, seed: u64) -> Vec<f64> {
-        let find = || Neighbours::among(&self.rows, self.model.inputs.len());
-        self.neighbours.get_or_init(find).cross(&self.rows, count, seed)
+        let find = || Neighbours::among(&self.rows, &self.model.inputs);
+        self.neighbours.get_or_init(find).cross(count, seed)
     }
 }

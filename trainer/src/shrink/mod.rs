@@ -2,6 +2,7 @@
 //!
 //! An optimiser is given a [`Job`], and gives back an ordinary model with pinned formats.
 
+mod forest;
 mod job;
 mod network;
 pub(crate) mod synthetic;
@@ -17,12 +18,13 @@ pub const MIN_ROWS: usize = 200;
 
 /// What the tolerance is to buy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
-    /// Fewer LUTs.
+    /// Fewer LUTs
     #[default]
     Fpga,
-    /// Fewer instructions and less flash.
+    /// Fewer instructions and less flash
     Mcu,
 }
 
@@ -37,6 +39,8 @@ pub struct Request<'a> {
     pub ports: &'a [Format],
     /// For each input, whether its port must stay as it is.
     pub declared: &'a [bool],
+    /// For each output, the port that it must be rounded to, if any.
+    pub outputs: &'a [Option<Format>],
     /// The largest score error.
     pub tolerance: f64,
     /// What to save.
@@ -47,7 +51,8 @@ pub struct Request<'a> {
 
 /// Models that keep to the tolerance on rows that they did not fit: one from each optimiser that
 /// found any. The caller, who can price them as compiled, takes the cheapest.
-pub fn shrink(request: Request) -> Result<Vec<Model>> {
-    let job = Job::new(request)?;
-    network::shrink(&job)
+pub fn shrink(job: &Job) -> Result<Vec<Model>> {
+    let mut models = forest::shrink(job)?;
+    models.extend(network::shrink(job)?);
+    Ok(models)
 }

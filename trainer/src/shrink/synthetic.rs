@@ -1,45 +1,62 @@
-//! New rows like the real ones: each is a real row with some features taken from its neighbours.
+//! New rows like the real ones: each is a real row whose features move toward or away from its
+//! neighbours', or are taken from them.
 //!
 //! Every value is one that occurred, so whole numbers, categories and missing values stay what
 //! they are, and near neighbours keep the correlations.
 
 use rand::RngExt;
 use rayon::prelude::*;
+use trigsmith_model::Input;
 
 use crate::random;
 
-const NEIGHBOURS: usize = 8;
+const NEIGHBOURS: usize = 16;
 /// Neighbours are looked for within groups of at most this many rows, so that time stays linear.
-const GROUP: usize = 512;
+const GROUP: usize = 256;
 /// The chance that a feature is taken from a neighbour.
-const SWAP: f64 = 0.5;
+const SWAP: f64 = 0.25;
+/// How far a feature may move toward a neighbour's, or away, as a share of the way.
+const JITTER: f32 = 0.5;
 
-/// Some rows near each row.
+/// Rows as ranks, so that no unit or outlier rules the distances, and some rows near each.
 pub(crate) struct Neighbours {
-    width: usize,
+    columns: Vec<Column>,
     near: Vec<[u32; NEIGHBOURS]>,
 }
 
+struct Column {
+    /// The values in ascending order, the missing ones last.
+    sorted: Vec<f64>,
+    /// For each row, the middle of its value's places in `sorted`.
+    ranks: Vec<f32>,
+    /// How many of the values have others near them: none of a category's, and no missing one.
+    ordered: usize,
+}
+
 impl Neighbours {
-    pub fn among(rows: &[f64], width: usize) -> Self {
-        let columns: Vec<Vec<f32>> =
-            (0..width).into_par_iter().map(|feature| ranks(rows, width, feature)).collect();
-        let mut order: Vec<u32> = (0..(rows.len() / width) as u32).collect();
+    pub fn among(rows: &[f64], inputs: &[Input]) -> Self {
+        let column = |(feature, input): (usize, &Input)| {
+            Column::new(rows.iter().skip(feature).step_by(inputs.len()).copied().collect(), input)
+        };
+        let columns: Vec<Column> = inputs.par_iter().enumerate().map(column).collect();
+        let mut order: Vec<u32> = (0..(rows.len() / inputs.len()) as u32).collect();
         let mut found = search(&columns, &mut order);
-        found.sort_unstable();
-        Neighbours { width, near: found.into_iter().map(|(_, near)| near).collect() }
+        found.sort_unstable_by_key(|(row, _)| *row);
+        Neighbours { columns, near: found.into_iter().map(|(_, near)| near).collect() }
     }
 
-    /// `count` new rows, made from each of `rows` in turn.
-    pub fn cross(&self, rows: &[f64], count: usize, seed: u64) -> Vec<f64> {
-        let mut made = vec![0.0; count * self.width];
-        made.par_chunks_mut(rows.len()).enumerate().for_each(|(pass, block)| {
+    /// `count` new rows, made from each of the real ones in turn.
+    pub fn cross(&self, count: usize, seed: u64) -> Vec<f64> {
+        let width = self.columns.len();
+        let mut made = vec![0.0; count * width];
+        made.par_chunks_mut(self.near.len() * width).enumerate().for_each(|(pass, block)| {
             let mut random = random::stream(seed, pass as u64 + 1);
-            for (row, new) in block.chunks_exact_mut(self.width).enumerate() {
-                for (feature, value) in new.iter_mut().enumerate() {
-                    let neighbour = self.near[row][random.random_range(0..NEIGHBOURS)] as usize;
-                    let source = if random.random_bool(SWAP) { neighbour } else { row };
-                    *value = rows[source * self.width + feature];
+            for (row, new) in block.chunks_exact_mut(width).enumerate() {
+                for (value, column) in new.iter_mut().zip(&self.columns) {
+                    let [donor, guide] = [(); 2]
+                        .map(|()| self.near[row][random.random_range(0..NEIGHBOURS)] as usize);
+                    let source = if random.random_bool(SWAP) { donor } else { row };
+                    *value = column.between(source, guide, random.random_range(-JITTER..JITTER));
                 }
             }
         });
@@ -47,22 +64,36 @@ impl Neighbours {
     }
 }
 
-/// A feature's values as ranks, so that no unit or outlier rules the distances.
-fn ranks(rows: &[f64], width: usize, feature: usize) -> Vec<f32> {
-    let column = || rows.iter().skip(feature).step_by(width);
-    let mut sorted: Vec<f64> = column().copied().collect();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let middle_rank = |x: &f64| {
-        let below = sorted.partition_point(|y| y.total_cmp(x).is_lt());
-        (below + sorted.partition_point(|y| y.total_cmp(x).is_le())) as f32
-    };
-    column().map(middle_rank).collect()
+impl Column {
+    fn new(values: Vec<f64>, input: &Input) -> Self {
+        let order = |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
+        let mut sorted = values.clone();
+        sorted.sort_by(order);
+        let middle_rank = |x: &f64| {
+            let below = sorted.partition_point(|y| order(y, x).is_lt());
+            (below + sorted.partition_point(|y| order(y, x).is_le())) as f32 / 2.0
+        };
+        let ranks = values.iter().map(middle_rank).collect();
+        let ordered = if input.categorical { 0 } else { sorted.partition_point(|x| !x.is_nan()) };
+        Column { sorted, ranks, ordered }
+    }
+
+    /// The value that is a `share` of the way from one row's to another's.
+    fn between(&self, from: usize, to: usize, share: f32) -> f64 {
+        let (from, to) = (self.ranks[from], self.ranks[to]);
+        if from.max(to) as usize >= self.ordered {
+            return self.sorted[from as usize];
+        }
+        self.sorted[((from + share * (to - from)) as usize).min(self.ordered - 1)]
+    }
 }
 
 /// Halves the rows along their most spread feature until the groups are small.
-fn search(columns: &[Vec<f32>], group: &mut [u32]) -> Vec<(u32, [u32; NEIGHBOURS])> {
-    let values: Vec<Vec<f32>> =
-        columns.iter().map(|all| group.iter().map(|&row| all[row as usize]).collect()).collect();
+fn search(columns: &[Column], group: &mut [u32]) -> Vec<(u32, [u32; NEIGHBOURS])> {
+    let values: Vec<Vec<f32>> = columns
+        .iter()
+        .map(|all| group.iter().map(|&row| all.ranks[row as usize]).collect())
+        .collect();
     if group.len() <= GROUP {
         return (0..group.len()).map(|at| (group[at], nearest(&values, at, group))).collect();
     }
@@ -71,6 +102,7 @@ fn search(columns: &[Vec<f32>], group: &mut [u32]) -> Vec<(u32, [u32; NEIGHBOURS
         column.iter().map(|x| (x - mean).abs()).sum::<f32>()
     });
     let widest = spreads.zip(columns).max_by(|a, b| a.0.total_cmp(&b.0)).expect("a feature").1;
+    let widest = &widest.ranks;
     group.sort_by(|&a, &b| widest[a as usize].total_cmp(&widest[b as usize]));
     let (low, high) = group.split_at_mut(group.len() / 2);
     let (low, high) = rayon::join(|| search(columns, low), || search(columns, high));
@@ -85,9 +117,12 @@ fn nearest(columns: &[Vec<f32>], at: usize, group: &[u32]) -> [u32; NEIGHBOURS] 
     }
     distances[at] = f32::INFINITY;
     // The bits of non-negative floats are in the same order as their values.
-    let mut others: Vec<(u32, u32)> =
-        distances.iter().map(|distance| distance.to_bits()).zip(group.iter().copied()).collect();
+    let mut others: Vec<u64> = distances
+        .iter()
+        .zip(group)
+        .map(|(d, &row)| u64::from(d.to_bits()) << 32 | u64::from(row))
+        .collect();
     others.select_nth_unstable(NEIGHBOURS);
     others[..NEIGHBOURS].sort_unstable();
-    std::array::from_fn(|index| others[index].1)
+    std::array::from_fn(|index| others[index] as u32)
 }

@@ -15,7 +15,8 @@ use trigsmith_codegen::quantise::{self, Decisions, Declared, Quantised, Request}
 use self::calibration::Calibration;
 pub use self::options::{Language, Options};
 use crate::folder::{Hashes, Manifest, hash};
-use crate::{Error, Model, Progress, Result, Source, load_model};
+use crate::{Error, Model, Progress, Result, Source, load_model, shrink};
+pub use trigsmith_trainer::shrink::Target;
 
 /// A float model with its fixed model: what a compiled folder holds, apart from generated code.
 pub struct Compiled {
@@ -68,7 +69,10 @@ pub fn compile(
         declared: &declared,
         tolerance: options.tolerance(),
     };
-    let quantised = quantise::quantise(request)?;
+    let quantised = match options.tolerance {
+        Some(_) => shrink::smallest(request, options.target, progress)?,
+        None => quantise::quantise(request)?,
+    };
     progress.advance(0)?;
 
     let Quantised { program, error, bounds, notes } = quantised;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use trigsmith_codegen::netlist;
 use trigsmith_model::ScoreError;
 
+use super::Target;
 use crate::{Error, Result};
 
 /// A language that a model can be written in.
@@ -57,6 +58,9 @@ pub struct Options {
     /// The score error to allow, spent on a smaller design [default: 0.01, by rounding alone]
     #[cfg_attr(feature = "cli", arg(long, value_name = "T", allow_hyphen_values = true))]
     pub tolerance: Option<f64>,
+    /// What the tolerance is spent on
+    #[cfg_attr(feature = "cli", arg(long = "for", value_enum, default_value_t))]
+    pub target: Target,
     /// Output probabilities in place of raw scores, through integer tables
     #[cfg_attr(feature = "cli", arg(long))]
     pub link: bool,

@@ -1,0 +1,163 @@
+//! A sum of small trees, and the sweep that improves each in turn.
+
+use rayon::prelude::*;
+
+use super::costs::{self, Charges};
+use super::edit::Editor;
+use super::grid::Grid;
+use super::levels::{Levels, Scale};
+use super::scan::{add_values, tally};
+use super::shape::Shape;
+use crate::shrink::Target;
+
+/// How many trees are edited at once, against the same errors.
+const BATCH: usize = 4;
+
+/// A small tree that is added to one output.
+#[derive(Clone)]
+pub(super) struct Table {
+    pub output: usize,
+    pub shape: Shape,
+    pub levels: Levels,
+}
+
+/// What a change must meet.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    /// The sum of squared errors that one unit of cost is worth.
+    pub price: f64,
+    /// The sum of squared errors that no change may take the design past.
+    pub limit: f64,
+}
+
+pub(super) struct Design<'a> {
+    pub target: Target,
+    pub grids: &'a [Grid],
+    /// For each output, the grids that matter to it.
+    pub relevant: Vec<Vec<usize>>,
+    pub tables: Vec<Table>,
+    /// For each output, what the tables that were dropped left behind.
+    pub base: Vec<i32>,
+    /// For each output and row, what the tables leave unexplained.
+    pub errors: Vec<Vec<i32>>,
+    pub squared_error: f64,
+    /// For each grid and cut, how many tables read it.
+    pub readers: Vec<Vec<u32>>,
+}
+
+impl<'a> Design<'a> {
+    /// A design with no tables, which has `scores` to explain.
+    pub fn new(
+        target: Target,
+        grids: &'a [Grid],
+        relevant: Vec<Vec<usize>>,
+        scores: Vec<Vec<i32>>,
+    ) -> Self {
+        Design {
+            target,
+            grids,
+            relevant,
+            tables: vec![],
+            base: vec![0; scores.len()],
+            squared_error: scores.iter().flatten().map(|&score| f64::from(score).powi(2)).sum(),
+            errors: scores,
+            readers: grids.iter().map(|grid| vec![0; grid.cuts.len()]).collect(),
+        }
+    }
+
+    pub fn add(&mut self, table: Table) {
+        let (leaves, errors) = (self.reach(&table.shape), &mut self.errors[table.output]);
+        self.squared_error -= table.levels.gain(&tally(&leaves, table.shape.leaves(), errors));
+        add_values(errors, &leaves, table.levels.values().map(|value| -value));
+        self.count(&table.shape, 1);
+        self.tables.push(table);
+    }
+
+    /// The leaf that each row reaches.
+    pub fn reach(&self, shape: &Shape) -> Vec<u8> {
+        shape.reach(self.grids, self.errors[0].len(), &[])
+    }
+
+    /// In LUTs, or in a microcontroller's terms.
+    pub fn cost(&self) -> f64 {
+        let [top, low] = costs::cut(self.target);
+        let cuts = self.grids.iter().zip(&self.readers).map(|(grid, readers)| {
+            let used = || grid.cuts.iter().zip(readers).filter(|(_, count)| **count > 0);
+            let mut lows = vec![0.0; grid.cuts.len()];
+            used().for_each(|(cut, _)| lows[cut.low.0] = cut.low.1);
+            top * used().count() as f64 + low * lows.iter().sum::<f64>()
+        });
+        let tables = self.tables.iter().map(|Table { shape, levels, .. }| {
+            costs::values(self.target, levels.scale.bits)
+                + costs::forks(self.target, shape, shape.signals().len())
+        });
+        cuts.chain(tables).sum()
+    }
+
+    /// Edits each table, and drops those that are not worth their cost. Each `turn` tries other
+    /// grids, where there are too many to try at once.
+    pub fn sweep(&mut self, terms: Terms, turn: usize) {
+        let indices: Vec<usize> = (0..self.tables.len()).collect();
+        for batch in indices.chunks(BATCH) {
+            let edit = |&index: &usize| Editor::new(self, index, terms.price).improve(index + turn);
+            let proposals: Vec<Table> = batch.par_iter().map(edit).collect();
+            for (&index, proposal) in batch.iter().zip(proposals) {
+                self.settle(index, proposal, terms);
+            }
+        }
+        for table in self.tables.extract_if(.., |table| table.shape.forks.is_empty()) {
+            self.base[table.output] += table.levels.values()[0];
+        }
+    }
+
+    /// Grows one more table for an output, and says whether it is worth its cost.
+    pub fn plant(&mut self, output: usize, terms: Terms) -> bool {
+        let index = self.tables.len();
+        self.add(Table { output, shape: Shape::default(), levels: Scale::default().round(&[]) });
+        let grown = Editor::new(self, index, terms.price).sprout(index);
+        self.settle(index, grown, terms);
+        !self.tables[index].shape.forks.is_empty()
+    }
+
+    fn count(&mut self, shape: &Shape, change: i32) {
+        for signal in shape.signals() {
+            let readers = &mut self.readers[signal.grid][signal.cut];
+            *readers = readers.wrapping_add_signed(change);
+        }
+    }
+
+    /// Keeps the best of a table, a proposal for it and a constant, on the errors as they now are.
+    fn settle(&mut self, index: usize, proposal: Table, Terms { price, limit }: Terms) {
+        let old = self.tables[index].clone();
+        let reached = [&old, &proposal].map(|table| self.reach(&table.shape));
+        add_values(&mut self.errors[old.output], &reached[0], old.levels.values());
+        let tables = [&old, &proposal];
+        let tallies = [0, 1]
+            .map(|at| tally(&reached[at], tables[at].shape.leaves(), &self.errors[old.output]));
+        let charge = |bits| price * costs::values_charge(self.target, bits);
+        let refitted = [0, 1].map(|at| {
+            let levels = Levels::fit(&tallies[at], tables[at].levels.scale, charge);
+            (at, Table { levels, ..tables[at].clone() })
+        });
+        let constant =
+            Table { shape: Shape::default(), levels: Levels::constant(&tallies[0]), ..old };
+
+        let (charges, old_gain) = (Charges::new(self, &old.shape), old.levels.gain(&tallies[0]));
+        let least_gain = old_gain - (limit - self.squared_error).max(0.0);
+        let options = [(0, old.clone()), (0, constant)].into_iter().chain(refitted);
+        let options = options.map(|(at, table)| (table.levels.gain(&tallies[at]), at, table));
+        let priced = options.filter(|(gain, ..)| *gain >= least_gain).map(|(gain, at, table)| {
+            let cost = charge(table.levels.scale.bits) + price * charges.shape(&table.shape);
+            (gain - cost, gain, at, table)
+        });
+        let best = priced.max_by(|a, b| a.0.total_cmp(&b.0));
+        let (_, gain, at, table) = best.expect("the old table is among them");
+
+        let values = table.levels.values().map(|value| -value);
+        add_values(&mut self.errors[old.output], &reached[at], values);
+        self.squared_error += old_gain - gain;
+        self.count(&old.shape, -1);
+        self.count(&table.shape, 1);
+        self.tables[index] = table;
+    }
+}

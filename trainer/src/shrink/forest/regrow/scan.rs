@@ -1,0 +1,81 @@
+//! The passes over all rows, where the time goes.
+
+use std::ops::Range;
+
+use super::super::tally::Tally;
+use super::grid::Grid;
+use super::levels::Scale;
+use super::shape::LEAVES;
+
+/// A tally is one integer, with the number of rows in these low bits, so a row takes one addition.
+const COUNT_BITS: u32 = 20;
+
+fn pack(target: i32) -> i64 {
+    (i64::from(target) << COUNT_BITS) + 1
+}
+
+fn unpack(packed: i64) -> (i64, i64) {
+    (packed & ((1 << COUNT_BITS) - 1), packed >> COUNT_BITS)
+}
+
+/// Adds to each row the value of its leaf.
+pub(super) fn add_values(rows: &mut [i32], leaves: &[u8], values: [i32; LEAVES]) {
+    for (row, &leaf) in rows.iter_mut().zip(leaves) {
+        *row += values[usize::from(leaf) % LEAVES];
+    }
+}
+
+/// The tally of the `targets` in each of `count` leaves.
+pub(super) fn tally(leaves: &[u8], count: usize, targets: &[i32]) -> Vec<Tally> {
+    let mut packed = [0; LEAVES];
+    for (&leaf, &target) in leaves.iter().zip(targets) {
+        packed[usize::from(leaf) % LEAVES] += pack(target);
+    }
+    let tallies = packed.into_iter().take(count).map(unpack);
+    tallies.map(|(rows, sum)| Tally { rows: rows as f64, sum: sum as f64 }).collect()
+}
+
+/// For each bin of a grid and each leaf, the tally of the rows.
+pub(super) struct Histogram(Vec<[i64; LEAVES]>);
+
+impl Histogram {
+    pub fn new(grid: &Grid, leaves: &[u8], targets: &[i32]) -> Self {
+        let mut packed = vec![[0; LEAVES]; grid.cuts.len() + 1];
+        for ((&leaf, &bin), &target) in leaves.iter().zip(&grid.bins).zip(targets) {
+            packed[usize::from(bin)][usize::from(leaf) % LEAVES] += pack(target);
+        }
+        Histogram(packed)
+    }
+
+    /// The gain of the rows in `leaves` if they are parted at each cut, and last if they are not.
+    pub fn gains(&self, leaves: Range<usize>, scale: Scale) -> Vec<f32> {
+        let mut running = 0;
+        let accumulate = |bin: &[i64; LEAVES]| {
+            running += bin[leaves.clone()].iter().sum::<i64>();
+            let (rows, sum) = unpack(running);
+            (rows as f32, sum as f32)
+        };
+        let (rows, sums): (Vec<f32>, Vec<f32>) = self.0.iter().map(accumulate).unzip();
+        let (all_rows, all_sum, gain) = (rows[rows.len() - 1], sums[sums.len() - 1], scale.gain());
+        let both = |(&rows, &sum)| gain(rows, sum) + gain(all_rows - rows, all_sum - sum);
+        rows.iter().zip(&sums).map(both).collect()
+    }
+}
+
+/// For each leaf and bin, how much the squared error grows if the rows there go to their `others`
+/// leaves. Each leaf's rows are binned by its entry in `columns`.
+pub(super) fn harm(
+    [leaves, others]: [&[u8]; 2],
+    columns: [&[u8]; LEAVES],
+    values: [i32; LEAVES],
+    targets: &[i32],
+) -> Vec<[i64; 256]> {
+    let (mut harm, values) = (vec![[0; 256]; LEAVES], values.map(i64::from));
+    for (row, ((&leaf, &other), &target)) in leaves.iter().zip(others).zip(targets).enumerate() {
+        let leaf = usize::from(leaf) % LEAVES;
+        let (now, then) = (values[leaf], values[usize::from(other) % LEAVES]);
+        let bin = usize::from(columns[leaf][row]);
+        harm[leaf][bin] += (now - then) * (2 * i64::from(target) - now - then);
+    }
+    harm
+}
