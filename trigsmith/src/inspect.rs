@@ -6,7 +6,7 @@ use trigsmith_codegen::fixed::{self, Range, Value};
 use trigsmith_codegen::netlist::{Estimate, Timing};
 use trigsmith_model::{Forest, Link, Op, Task};
 
-use crate::folder::{Manifest, PortEntry, Saturation};
+use crate::folder::{Manifest, PortEntry};
 use crate::{Compiled, Model, Predictor};
 
 /// The most ports or names that a summary lists.
@@ -137,34 +137,6 @@ impl Compiled {
     /// What `compile` prints, given the manifest that writing the folder gave.
     pub fn summary<'a>(&'a self, manifest: &'a Manifest) -> Summary<'a> {
         Summary { compiled: self, manifest, ports: LISTED }
-    }
-
-    /// A sentence on the events that were past the ports' ranges, if any were.
-    pub fn saturation_note(&self, saturation: &Saturation) -> Option<String> {
-        let (worst, _) = saturation.inputs.iter().enumerate().max_by_key(|(_, count)| **count)?;
-        let Saturation { rows, saturated_rows, .. } = saturation;
-        let name = &self.program.inputs[worst].name;
-        let effect = if self.saturation_is_free() {
-            "They are past every threshold, so nothing is lost"
-        } else {
-            "Their scores may be off"
-        };
-        (*saturated_rows > 0).then(|| {
-            format!(
-                "{saturated_rows} of {rows} rows saturate a port, most often {name:?}. {effect}."
-            )
-        })
-    }
-
-    /// Whether only trees read the inputs, and every threshold of theirs is inside its port's range.
-    pub fn saturation_is_free(&self) -> bool {
-        let inside = |split: &trigsmith_model::Split<f64>| {
-            let format = &self.program.inputs[split.feature].format;
-            let [low, high] = format.ordinary().map(|code| format.value(code));
-            split.test.bounds().iter().all(|&at| at.abs() > 1e30 || (low..=high).contains(&at))
-        };
-        let mut readers = self.model.ops.iter().filter(|op| op.operands().contains(&Value::INPUTS));
-        readers.all(|op| matches!(op, Op::Forest { forest, .. } if forest.splits().all(inside)))
     }
 }
 

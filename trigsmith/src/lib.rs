@@ -12,6 +12,7 @@ pub mod files;
 pub mod folder;
 pub mod inspect;
 pub mod predict;
+mod saturation;
 mod shrink;
 mod source;
 #[cfg(feature = "verify")]

@@ -59,21 +59,17 @@ fn each(
     // An unbounded link has results of many sizes, so it gets more bits.
     let step = 2f64.powi(log2(size) - if bounded { FRACTION as i32 } else { 30 });
     let middle = function.at(0.0) / step;
-    // Scores on the two sides of 0 never share a result, so a cut at the middle stays where it was.
-    let entry = |code: i64| match (real(code) / step).round() {
-        rounded if bounded && format.value(code) < 0.0 && function != Function::Step => {
-            rounded.min(middle - 1.0) as i64
-        }
-        rounded if bounded && format.value(code) > 0.0 && function != Function::Step => {
-            rounded.max(middle + 1.0) as i64
-        }
-        rounded => rounded as i64,
+    // A negative score stays below the middle, so a cut there is the same as a cut at 0.
+    let centred = bounded && function != Function::Step;
+    let entry = |code: i64| {
+        let ceiling = if centred && format.value(code) < 0.0 { middle - 1.0 } else { f64::MAX };
+        (real(code) / step).round().min(ceiling) as i64
     };
     let low = first_failing(hull.low, hull.high, |code| entry(code) == entry(hull.low)) - 1;
     let high = first_failing(hull.low, hull.high, |code| entry(code) < entry(hull.high)).max(low);
     let shift =
         Range::new(0, high - low).bits().saturating_sub(if bounded { INDEX_BITS } else { 16 });
-    let zero = first_failing(low, high, |code| format.value(code) <= 0.0);
+    let zero = first_failing(low, high, |code| format.value(code) < 0.0);
     let (min, max) = (((low - zero) >> shift) - 1, ((high - zero) >> shift) + 1);
     let rescale = Rescale { addend: -zero, shift, ..Rescale::clamp(min, max) };
     let input = builder.push(Op::Requantise { input: scores, rescales: vec![rescale] })?;
@@ -133,7 +129,7 @@ fn softmax(builder: &mut Builder, scores: Value, score_step: f64) -> Result<(Val
 
     let total = reduce(builder, exponentials, Pooling::Sum)?;
     let shift =
-        Range::point((classes - 1).max(1) * one).bits().saturating_sub(INDEX_BITS).min(INNER - 6);
+        Range::point((classes - 1).max(1) * one).bits().saturating_sub(INDEX_BITS).min(INNER - 8);
     let (min, max) = (one >> shift, (classes * one) >> shift);
     let rescales = vec![Rescale { addend: (1 << shift) / 2, shift, ..Rescale::clamp(min, max) }];
     let input = builder.push(Op::Requantise { input: total, rescales })?;

@@ -28,7 +28,7 @@ use crate::{Error, Result};
 /// The share of the tolerance that the first attempt plans to use. Without data, nothing can show
 /// how the real scores spread, so it is smaller.
 const PLANNED_SHARE: f64 = 0.8;
-const PLANNED_SHARE_WITHOUT_DATA: f64 = 0.3;
+const PLANNED_SHARE_WITHOUT_DATA: f64 = 0.45;
 const ATTEMPTS: i32 = 12;
 /// The standard errors by which an attempt should clear the tolerance, so that new rows do too.
 const MARGIN: f64 = 2.0;

@@ -1,3 +1,4 @@
 //! Tests of the compiler's stages, through their public interfaces.
 
 mod host;
+mod quantise;

@@ -1,4 +1,8 @@
 //! End-to-end tests, one module per topic.
 
+mod benchmark_models;
+mod compile;
 mod event_files;
+mod stumps;
 mod usage;
+mod verify;

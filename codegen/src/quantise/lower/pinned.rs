@@ -2,7 +2,7 @@
 
 use super::regrid::{Grid, nearest};
 use super::{Lowering, Meaning, Signal};
-use crate::fixed::{Format, Range, Rescale, Rounding, Value, repeating};
+use crate::fixed::{Format, Op, Range, Rescale, Rounding, Value, repeating};
 use crate::quantise::grid::{exact_step, first_failing, log2};
 use crate::{Error, Result};
 
@@ -17,7 +17,24 @@ impl Lowering<'_> {
         if input == Value::INPUTS && self.builder.inputs().iter().enumerate().all(is_port) {
             return Ok(x);
         }
-        let hull = Range::hull(self.ranges(&x).iter().copied());
+        self.round_to(&x, formats).or_else(|refusal| {
+            // Rounding toward or away from zero is a plain rounding on each side of it.
+            let zero = |i| repeating(formats, i).offset;
+            let above = x.clone().map(|i, element| element.clip(zero(i), f64::INFINITY));
+            let below = x.clone().map(|i, element| element.clip(f64::NEG_INFINITY, zero(i)));
+            let (Ok(above), Ok(below)) =
+                (self.round_to(&above, formats), self.round_to(&below, formats))
+            else {
+                return Err(refusal);
+            };
+            let value = self.builder.push(Op::Add { left: above.value, right: below.value })?;
+            Ok(Signal { value, ..above })
+        })
+    }
+
+    /// Rounds with one requantisation: exactly, unless the signal is itself approximate.
+    fn round_to(&mut self, x: &Signal, formats: &[Format]) -> Result<Signal> {
+        let hull = Range::hull(self.ranges(x).iter().copied());
         let rescale = |(i, (element, &range)): (usize, (&Meaning, &Range))| {
             let format = repeating(formats, i);
             if let Some(rescale) = exact(element, range, format) {
@@ -50,14 +67,14 @@ impl Lowering<'_> {
                 Meaning::new(format.step, format.offset, element.slack + 2.0 * format.step),
             ))
         };
-        let pairs = x.elements.iter().zip(self.ranges(&x)).enumerate();
+        let pairs = x.elements.iter().zip(self.ranges(x)).enumerate();
         let (rescales, elements) = pairs.map(rescale).collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        self.requantise(&x, rescales, elements)
+        self.requantise(x, rescales, elements)
     }
 }
 
 /// A rescale that gives the format's code for every code of an element, if one can be found.
-pub(super) fn exact(element: &Meaning, range: Range, format: &Format) -> Option<Rescale> {
+fn exact(element: &Meaning, range: Range, format: &Format) -> Option<Rescale> {
     if element.scale < 0.0 {
         let mirrored = Meaning { scale: -element.scale, ..*element };
         let rescale = exact(&mirrored, range.scaled(-1), format)?;

@@ -20,7 +20,7 @@ const SAMPLE_VALUES: usize = 1 << 22;
 const VALUE_SHARE: f64 = 0.25;
 /// The share that goes to events on the wrong side of a threshold. Those are rare and large, so
 /// one of them can spoil a tail.
-const SPLIT_SHARE: f64 = 0.12;
+const SPLIT_SHARE: f64 = 0.04;
 
 pub(super) struct Study {
     /// The float scores of the rows.
@@ -183,7 +183,7 @@ fn score_variance(outputs: &[Spread]) -> f64 {
     let size = outputs.iter().map(|spread| spread.mean.abs()).fold(0.0, f64::max);
     match (variance > (1e-12 * size).powi(2), size > 0.0) {
         (true, _) => variance,
-        (false, true) => (1e-3 * size).powi(2),
+        (false, true) => (1e-4 * size).powi(2),
         (false, false) => 1e-6,
     }
 }

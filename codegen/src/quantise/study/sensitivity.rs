@@ -28,7 +28,6 @@ pub(super) fn propagate(model: &Model, rows: &Rows, study: &mut Study) {
     for (index, op) in model.ops.iter().enumerate().rev() {
         let (value, width) = (Value(index), widths[index]);
         let mut gradient = std::mem::take(&mut gradients[index]);
-        study.sensitivities[index] = root_mean_squares(&gradient, width);
         if let Some(features) = features(model, value, rows, study) {
             study.features.insert(value, features);
             // A split has no gradient, so it is given the one that asks for the step it needs.
@@ -39,6 +38,7 @@ pub(super) fn propagate(model: &Model, rows: &Rows, study: &mut Study) {
                 gradient[element..].iter_mut().step_by(width).for_each(|g| *g += size * sign());
             }
         }
+        study.sensitivities[index] = root_mean_squares(&gradient, width);
         let mut start = 0;
         for (place, operand) in op.operands().into_iter().enumerate() {
             let operand_width = widths[operand.0];
