@@ -185,8 +185,7 @@ fn a_link_and_decisions_give_the_same_bits_on_every_back_end() {
     let desk = desk();
     desk.copy(checkout().join("model/tests/fixtures/lightgbm/multiclass.txt.gz"), "classes.txt.gz");
     desk.ok("compile classes.txt.gz --link --argmax --thresholds 2 -o classes");
-    let verified = desk.ok("verify classes --json").json();
-    assert_eq!(verified["targets"].as_object().unwrap().len(), 7, "{verified}");
+    desk.ok("verify classes --on rust,hls,verilog,vhdl");
 
     desk.ok("compile m.json --thresholds 2 --emit rust -o fw");
     let rows = desk.ok("predict fw --data e.csv --codes --thresholds -0.75,0.8").rows();

@@ -19,7 +19,9 @@ pub fn xgboost(stumps: &[(usize, f64, f64, f64)]) -> String {
         })
     };
     let trees: Vec<_> = stumps.iter().enumerate().map(tree).collect();
-    let booster = json!({ "tree_info": vec![0; trees.len()], "trees": trees });
+    let counts = json!({ "num_trees": trees.len().to_string() });
+    let booster =
+        json!({ "gbtree_model_param": counts, "tree_info": vec![0; trees.len()], "trees": trees });
     let learner = json!({
         "attributes": {},
         "feature_names": ["jet pt", "eta"],
