@@ -29,7 +29,9 @@ use crate::{Error, Result};
 /// how the real scores spread, so it is smaller.
 const PLANNED_SHARE: f64 = 0.8;
 const PLANNED_SHARE_WITHOUT_DATA: f64 = 0.45;
+/// The most attempts, and the most in a row that gain nothing.
 const ATTEMPTS: i32 = 12;
+const PATIENCE: i32 = 5;
 /// The standard errors by which an attempt should clear the tolerance, so that new rows do too.
 const MARGIN: f64 = 2.0;
 
@@ -113,7 +115,7 @@ fn search(
     study: &Study,
     first: Budget,
 ) -> Result<(Quantised, f64)> {
-    let mut best: Option<(Quantised, f64)> = None;
+    let (mut best, mut improved): (Option<(Quantised, f64)>, i32) = (None, 0);
     for attempt in 0..ATTEMPTS {
         let budget = Budget { variance: first.variance / 4f64.powi(attempt), ..first };
         let lowered = inputs::derive(request, given, study, budget)
@@ -136,10 +138,10 @@ fn search(
         if needed(MARGIN) <= request.tolerance {
             return Ok((result, needed(0.0)));
         }
-        match &best {
-            Some((_, least)) if *least * 0.99 <= needed(0.0) && attempt > 3 => break,
-            Some((_, least)) if *least * 0.99 <= needed(0.0) => {}
-            _ => best = Some((result, needed(0.0))),
+        if best.as_ref().is_none_or(|(_, least)| needed(0.0) < 0.99 * least) {
+            (best, improved) = (Some((result, needed(0.0))), attempt);
+        } else if attempt - improved >= PATIENCE {
+            break;
         }
     }
     Ok(best.expect("the first attempt is kept"))

@@ -72,8 +72,8 @@ impl Feature {
         let rate: f64 = self.thresholds.iter().map(|t| t.jump * t.density / 2.0).sum();
         let (reach, gaps) = (low.abs().max(high.abs()), self.thresholds.len() as f64);
         let coarsest = outer_gap(low, high, gaps) / 8.0;
-        // Past this, an `f32` input has no more bits to give.
-        let finest = (reach * 2f64.powi(-30)).min(coarsest);
+        // Any finer, and the widest format could not cover the thresholds.
+        let finest = (reach * 2f64.powi(-48)).min(coarsest);
         let mut step = power_below((share / rate).min(coarsest).max(finest));
         while step > finest && self.repeated_error(step) > share {
             step /= 2.0;

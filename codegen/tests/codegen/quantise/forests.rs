@@ -27,7 +27,7 @@ fn random_forest(
 ) -> Model {
     let outputs = rng.random_range(1..=3);
     let tree = |index: usize| {
-        let width = if index % 4 == 0 { outputs - index % outputs } else { 1 };
+        let width = if index.is_multiple_of(4) { outputs - index % outputs } else { 1 };
         let describe = |depth: u32| {
             if depth == 0 || rng.random_bool(0.1) {
                 return Ok::<_, Infallible>(Growth::Leaf(
