@@ -5,6 +5,7 @@
 
 mod check;
 mod hardware;
+pub mod patterns;
 mod rust;
 mod target;
 pub mod tools;
