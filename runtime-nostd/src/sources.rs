@@ -6,7 +6,7 @@ macro_rules! sources {
 
 /// The name and text of each file of [`crate::kernels`].
 pub const KERNEL_SOURCES: &[(&str, &str)] = sources! {
-    "mod.rs" "avx2.rs" "dense.rs" "elementwise.rs" "encode.rs" "isa.rs" "keys.rs" "memory.rs"
+    "mod.rs" "dense.rs" "elementwise.rs" "encode.rs" "isa.rs" "keys.rs" "memory.rs"
     "number.rs" "portable.rs" "reshape.rs" "schedule.rs" "scratch.rs" "slices.rs"
-    "sweep.rs" "walk.rs" "wide.rs"
+    "sweep.rs" "walk.rs" "wide.rs" "x86/mod.rs" "x86/avx2.rs" "x86/avx512.rs"
 };

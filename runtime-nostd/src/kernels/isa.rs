@@ -73,13 +73,15 @@ pub enum Level {
     Portable,
     /// AVX2, on x86-64.
     Avx2,
+    /// AVX-512 with VBMI, as on Ice Lake, Zen 4 and later.
+    Avx512,
 }
 
 impl Level {
     /// Every level.
-    pub const ALL: [Level; 2] = [Level::Portable, Level::Avx2];
+    pub const ALL: [Level; 3] = [Level::Portable, Level::Avx2, Level::Avx512];
     /// The fastest level.
-    pub const BEST: Level = Level::Avx2;
+    pub const BEST: Level = Level::Avx512;
 
     /// The level of this name, or else the best.
     ///
@@ -90,17 +92,17 @@ impl Level {
         match name.as_bytes() {
             b"portable" => Level::Portable,
             b"avx2" => Level::Avx2,
-            _ => panic!("TRIGSMITH_ISA must be portable or avx2"),
+            b"avx512" => Level::Avx512,
+            _ => panic!("TRIGSMITH_ISA must be portable, avx2 or avx512"),
         }
     }
 
     /// Runs a job on the fastest instruction set, up to this one, that the processor has.
     #[inline(always)]
     pub fn run<J: Job>(self, job: J) -> J::Output {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-        if let Some(isa) = super::avx2::Avx2::detect().filter(|_| self >= Level::Avx2) {
-            return isa.enter(job);
+        core::cfg_select! {
+            all(target_arch = "x86_64", target_feature = "sse2") => super::x86::run(self, job),
+            _ => super::portable::Portable.enter(job),
         }
-        super::portable::Portable.enter(job)
     }
 }

@@ -7,8 +7,6 @@
 //! Nothing here allocates, and only [`Encoder`] uses floats or can panic. A step whose tables do
 //! not fit its memory gives `None`, which no planned step does.
 
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-mod avx2;
 mod dense;
 mod elementwise;
 mod encode;
@@ -24,6 +22,8 @@ mod slices;
 mod sweep;
 mod walk;
 mod wide;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod x86;
 
 pub use self::dense::{Dense, FILTERS};
 pub use self::elementwise::{Binary, Constant, Lookup, Operator, Replace, Requantise};

@@ -41,7 +41,10 @@ impl<'a> Bus<'a> {
         let needed = bits.div_ceil(WORD).max(1);
         let links = if links.is_empty() { (0..needed).collect() } else { links.to_vec() };
         if links.len() != needed {
-            return Err(format!("{bits} bits fill {needed} links of 64 bits, but it names {}", links.len()));
+            return Err(format!(
+                "{bits} bits fill {needed} links of 64 bits, but it names {}",
+                links.len()
+            ));
         }
         if !links.is_sorted_by(|a, b| a < b) {
             return Err("the links must be in rising order, each once".into());
@@ -62,7 +65,11 @@ impl<'a> Bus<'a> {
             end += port.format.bits as usize;
             let piece = |column: usize| {
                 let (low, high) = (start.max(column * WORD), end.min((column + 1) * WORD));
-                (low < high).then(|| Piece { column, bits: low % WORD..high - column * WORD, first: low - start })
+                (low < high).then(|| Piece {
+                    column,
+                    bits: low % WORD..high - column * WORD,
+                    first: low - start,
+                })
             };
             (port, (start / WORD..end.div_ceil(WORD)).filter_map(piece).collect())
         })
@@ -71,7 +78,9 @@ impl<'a> Bus<'a> {
     /// Each piece of each port, as `(port, link, bits of the link's word, lowest bit of the port)`.
     pub fn map(&self) -> impl Iterator<Item = (&'a Port, usize, Range<usize>, usize)> {
         self.fields().flat_map(move |(port, pieces)| {
-            pieces.into_iter().map(move |piece| (port, self.links[piece.column], piece.bits, piece.first))
+            pieces
+                .into_iter()
+                .map(move |piece| (port, self.links[piece.column], piece.bits, piece.first))
         })
     }
 
@@ -80,7 +89,8 @@ impl<'a> Bus<'a> {
         let mut frames = vec![Frame { data: 0, valid: true }; self.links.len()];
         for ((_, pieces), &code) in self.fields().zip(codes) {
             for piece in pieces {
-                frames[piece.column].data |= ((code >> piece.first) as u64 & piece.mask()) << piece.bits.start;
+                frames[piece.column].data |=
+                    ((code >> piece.first) as u64 & piece.mask()) << piece.bits.start;
             }
         }
         frames
@@ -89,7 +99,8 @@ impl<'a> Bus<'a> {
     /// The codes that one clock's frames carry.
     pub fn unpack(&self, frames: &[Frame]) -> Vec<i64> {
         let code = |(port, pieces): (&Port, Vec<Piece>)| {
-            let bits = pieces.iter().map(|piece| piece.read(frames) << piece.first).sum::<u64>() as i64;
+            let bits =
+                pieces.iter().map(|piece| piece.read(frames) << piece.first).sum::<u64>() as i64;
             if bits > port.format.codes()[1] { bits - (1 << port.format.bits) } else { bits }
         };
         self.fields().map(code).collect()

@@ -48,15 +48,30 @@ impl fmt::Display for Fault {
 
 /// Compares a capture of the bus's links with `answers`, which have their inputs' clocks. Bits
 /// that belong to no port, and the words of idle frames, may be anything.
-pub fn compare(bus: &Bus, answers: &[(usize, Vec<i64>)], captured: &Pattern, latency: usize) -> Comparison {
-    let due: HashMap<usize, &[i64]> = answers.iter().map(|(clock, codes)| (clock + latency, &**codes)).collect();
+pub fn compare(
+    bus: &Bus,
+    answers: &[(usize, Vec<i64>)],
+    captured: &Pattern,
+    latency: usize,
+) -> Comparison {
+    let due: HashMap<usize, &[i64]> =
+        answers.iter().map(|(clock, codes)| (clock + latency, &**codes)).collect();
     let recorded = captured.clocks.iter().enumerate().filter_map(|(clock, frames)| {
         let expected = due.get(&clock).copied();
         let flag = captured.has_flags.then(|| wrong_flag(bus, clock, frames, expected.is_some()));
         flag.flatten().or_else(|| wrong_field(bus, clock, frames, expected?))
     });
-    let late = answers.iter().map(|(clock, _)| clock + latency).filter(|&clock| clock >= captured.clocks.len());
-    let lost = late.map(|clock| Fault { clock, link: bus.links()[0], field: "valid".into(), expected: 1, found: None });
+    let late = answers
+        .iter()
+        .map(|(clock, _)| clock + latency)
+        .filter(|&clock| clock >= captured.clocks.len());
+    let lost = late.map(|clock| Fault {
+        clock,
+        link: bus.links()[0],
+        field: "valid".into(),
+        expected: 1,
+        found: None,
+    });
     let mut faults = recorded.chain(lost).peekable();
     let first = faults.peek().cloned();
     Comparison { events: answers.len(), latency, wrong_clocks: faults.count(), first }
@@ -64,7 +79,13 @@ pub fn compare(bus: &Bus, answers: &[(usize, Vec<i64>)], captured: &Pattern, lat
 
 fn wrong_flag(bus: &Bus, clock: usize, frames: &[Frame], valid: bool) -> Option<Fault> {
     let link = bus.links()[frames.iter().position(|frame| frame.valid != valid)?];
-    Some(Fault { clock, link, field: "valid".into(), expected: valid.into(), found: Some((!valid).into()) })
+    Some(Fault {
+        clock,
+        link,
+        field: "valid".into(),
+        expected: valid.into(),
+        found: Some((!valid).into()),
+    })
 }
 
 fn wrong_field(bus: &Bus, clock: usize, frames: &[Frame], codes: &[i64]) -> Option<Fault> {

@@ -16,7 +16,11 @@ impl Pattern {
         if clocks.is_empty() {
             return Err("it has no frames; an EMP or APx pattern file is needed".into());
         }
-        Ok(Pattern { links, clocks, has_flags: layout != Some(Layout::Apx) || sideband == Some(true) })
+        Ok(Pattern {
+            links,
+            clocks,
+            has_flags: layout != Some(Layout::Apx) || sideband == Some(true),
+        })
     }
 }
 
@@ -40,8 +44,12 @@ impl Reader {
             (None, ["ID:" | "Id:" | "Metadata:" | "Board" | "Quad/Chan", ..]) | (_, []) => {}
             (_, [first, ..]) if first.starts_with('#') => {}
             (None, _) => return Err("this is not the header of an EMP or APx pattern file".into()),
-            (Some(Layout::Emp), ["Frame", clock, rest @ ..]) => self.row(clock.parse().ok(), rest, 2, emp_frame)?,
-            (Some(Layout::EmpV1), ["Frame", clock, ":", rest @ ..]) => self.row(clock.parse().ok(), rest, 1, emp_v1_frame)?,
+            (Some(Layout::Emp), ["Frame", clock, rest @ ..]) => {
+                self.row(clock.parse().ok(), rest, 2, emp_frame)?
+            }
+            (Some(Layout::EmpV1), ["Frame", clock, ":", rest @ ..]) => {
+                self.row(clock.parse().ok(), rest, 1, emp_v1_frame)?
+            }
             (Some(Layout::Apx), [clock, rest @ ..]) => {
                 let sideband = *self.sideband.get_or_insert(rest.len() > self.links.len());
                 self.row(prefixed_hex(clock), rest, 1 + usize::from(sideband), apx_frame)?;
@@ -65,13 +73,23 @@ impl Reader {
         Ok(())
     }
 
-    fn row(&mut self, clock: Option<u64>, words: &[&str], each: usize, frame: fn(&[&str]) -> Option<Frame>) -> Read<()> {
+    fn row(
+        &mut self,
+        clock: Option<u64>,
+        words: &[&str],
+        each: usize,
+        frame: fn(&[&str]) -> Option<Frame>,
+    ) -> Read<()> {
         let (due, links) = (self.clocks.len(), self.links.len());
         if clock != Some(due as u64) {
             return Err(format!("the row of clock {due} should come here"));
         }
         if words.len() != each * links {
-            return Err(format!("it has {} columns of frames, but its {links} links need {}", words.len(), each * links));
+            return Err(format!(
+                "it has {} columns of frames, but its {links} links need {}",
+                words.len(),
+                each * links
+            ));
         }
         let read = |(words, link): (&[&str], &usize)| {
             frame(words).ok_or_else(|| format!("link {link}: {:?} is not a frame", words.join(" ")))

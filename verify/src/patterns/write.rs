@@ -22,7 +22,8 @@ impl Pattern {
 
     /// Whether a frame is the first of its packet, and whether it is the last.
     fn packet_ends(&self, clock: usize, column: usize) -> [bool; 2] {
-        let valid = |clock: usize| self.clocks.get(clock).is_some_and(|frames| frames[column].valid);
+        let valid =
+            |clock: usize| self.clocks.get(clock).is_some_and(|frames| frames[column].valid);
         [clock.wrapping_sub(1), clock + 1].map(|neighbour| valid(clock) && !valid(neighbour))
     }
 
@@ -44,7 +45,9 @@ impl Pattern {
 
     fn write_emp_v1(&self, text: &mut String, id: &str) -> Result {
         write!(text, "Board {id}\n Quad/Chan :")?;
-        self.links.iter().try_for_each(|link| write!(text, "{:9}q{:02}c{}{:7}", "", link / 4, link % 4, ""))?;
+        self.links
+            .iter()
+            .try_for_each(|link| write!(text, "{:9}q{:02}c{}{:7}", "", link / 4, link % 4, ""))?;
         write!(text, "\n      Link :")?;
         self.links.iter().try_for_each(|link| write!(text, "{:10}{link:03}{:8}", "", ""))?;
         for (clock, frames) in self.clocks.iter().enumerate() {

@@ -2,45 +2,15 @@
 
 use core::arch::x86_64::*;
 use core::mem::transmute;
-use core::sync::atomic::{AtomicU8, Ordering};
 
-use super::isa::{BYTES, INTS, Isa, Job};
+use super::super::isa::{BYTES, INTS, Isa, Job};
+use super::Present;
 
 /// Proof that the processor has AVX2 and POPCNT.
 #[derive(Clone, Copy)]
-pub struct Avx2(());
+pub struct Avx2(pub(super) Present);
 
 type Halves = [__m256i; 2];
-
-impl Avx2 {
-    /// The proof, if it can be had. The processor is asked only once.
-    #[inline(always)]
-    pub fn detect() -> Option<Self> {
-        const UNKNOWN: u8 = 2;
-        static PRESENT: AtomicU8 = AtomicU8::new(UNKNOWN);
-        if cfg!(all(target_feature = "avx2", target_feature = "popcnt")) {
-            return Some(Avx2(()));
-        }
-        let mut present = PRESENT.load(Ordering::Relaxed);
-        if present == UNKNOWN {
-            present = ask_processor().into();
-            PRESENT.store(present, Ordering::Relaxed);
-        }
-        (present == 1).then_some(Avx2(()))
-    }
-}
-
-#[cold]
-fn ask_processor() -> bool {
-    const POPCNT_OSXSAVE_AVX: u32 = 1 << 23 | 1 << 27 | 1 << 28;
-    const AVX2: u32 = 1 << 5;
-    const SAVES_YMM: u64 = 0b110;
-    __cpuid(0).eax >= 7
-        && __cpuid(1).ecx & POPCNT_OSXSAVE_AVX == POPCNT_OSXSAVE_AVX
-        && __cpuid_count(7, 0).ebx & AVX2 != 0
-        // SAFETY: OSXSAVE says that the instruction exists.
-        && unsafe { _xgetbv(0) } & SAVES_YMM == SAVES_YMM
-}
 
 #[inline]
 #[target_feature(enable = "avx2,popcnt")]
@@ -48,18 +18,10 @@ fn enter<J: Job>(isa: Avx2, job: J) -> J::Output {
     job.run(isa)
 }
 
-/// Evaluates intrinsics, or a `transmute` between arrays of integers.
-macro_rules! avx2 {
-    ($body:expr) => {
-        // SAFETY: `self` proves that the instructions exist, and any bits are valid integers.
-        unsafe { $body }
-    };
-}
-
-/// The same for each half of a vector.
+/// Evaluates intrinsics for each half of a vector.
 macro_rules! halves {
     (|$half:ident| $body:expr) => {
-        avx2!([
+        x86!([
             {
                 let $half = 0;
                 $body
@@ -81,12 +43,12 @@ impl Isa for Avx2 {
 
     #[inline(always)]
     fn enter<J: Job>(self, job: J) -> J::Output {
-        avx2!(enter(self, job))
+        x86!(enter(self, job))
     }
 
     #[inline(always)]
     fn bytes(self, bytes: &[u8; BYTES]) -> Halves {
-        avx2!(transmute::<[u8; BYTES], Halves>(*bytes))
+        x86!(transmute::<[u8; BYTES], Halves>(*bytes))
     }
 
     #[inline(always)]
@@ -96,14 +58,14 @@ impl Isa for Avx2 {
 
     #[inline(always)]
     fn store_bytes(self, bytes: Halves) -> [u8; BYTES] {
-        avx2!(transmute::<Halves, [u8; BYTES]>(bytes))
+        x86!(transmute::<Halves, [u8; BYTES]>(bytes))
     }
 
     #[inline(always)]
     fn look_up(self, table: &[[u8; 16]], mut index: Halves) -> Halves {
         let mut found = self.splat_int(0);
         for row in table {
-            let row = avx2!(_mm256_broadcastsi128_si256(transmute::<[u8; 16], __m128i>(*row)));
+            let row = x86!(_mm256_broadcastsi128_si256(transmute::<[u8; 16], __m128i>(*row)));
             if table.len() == 1 {
                 return halves!(|h| _mm256_shuffle_epi8(row, index[h]));
             }
@@ -144,22 +106,22 @@ impl Isa for Avx2 {
             _mm256_permute2x128_si256::<0x20>(low[h], high[h]),
             _mm256_permute2x128_si256::<0x31>(low[h], high[h]),
         ]);
-        avx2!(transmute::<[Halves; 2], [u16; BYTES]>(ordered))
+        x86!(transmute::<[Halves; 2], [u16; BYTES]>(ordered))
     }
 
     #[inline(always)]
     fn ints(self, ints: &[i32; INTS]) -> Halves {
-        avx2!(transmute::<[i32; INTS], Halves>(*ints))
+        x86!(transmute::<[i32; INTS], Halves>(*ints))
     }
 
     #[inline(always)]
     fn splat_int(self, int: i32) -> Halves {
-        [avx2!(_mm256_set1_epi32(int)); 2]
+        [x86!(_mm256_set1_epi32(int)); 2]
     }
 
     #[inline(always)]
     fn store_ints(self, ints: Halves) -> [i32; INTS] {
-        avx2!(transmute::<Halves, [i32; INTS]>(ints))
+        x86!(transmute::<Halves, [i32; INTS]>(ints))
     }
 
     #[inline(always)]
@@ -172,17 +134,17 @@ impl Isa for Avx2 {
     fn count_below(self, bounds: &[i32; INTS], x: i32) -> usize {
         let (bounds, x) = (self.ints(bounds), self.splat_int(x));
         let [low, high] = halves!(|h| _mm256_cmpgt_epi32(x[h], bounds[h]));
-        avx2!(_mm256_movemask_epi8(_mm256_packs_epi32(low, high))).count_ones() as usize / 2
+        x86!(_mm256_movemask_epi8(_mm256_packs_epi32(low, high))).count_ones() as usize / 2
     }
 
     #[inline(always)]
     fn pairs(self, pairs: &[[i16; 2]; INTS]) -> Halves {
-        avx2!(transmute::<[[i16; 2]; INTS], Halves>(*pairs))
+        x86!(transmute::<[[i16; 2]; INTS], Halves>(*pairs))
     }
 
     #[inline(always)]
     fn splat_pair(self, pair: &[i16; 2]) -> Halves {
-        self.splat_int(avx2!(transmute::<[i16; 2], i32>(*pair)))
+        self.splat_int(x86!(transmute::<[i16; 2], i32>(*pair)))
     }
 
     #[inline(always)]
