@@ -161,10 +161,10 @@ def time_tl2cgen(case: Case, rows: np.ndarray) -> float:
     if not library.exists():
         loaders = treelite.frontend
         load = loaders.load_xgboost_model if "xgb" in case.name else loaders.load_lightgbm_model
-        options = {"quantize": 1, "parallel_comp": 8}
+        options = {"quantize": 1}
         tl2cgen.export_lib(load(case.model), "gcc", library, options, nthread=1)
     predictor = tl2cgen.Predictor(library, nthread=1)
-    matrix = tl2cgen.DMatrix(rows, dtype=predictor.threshold_type)
+    matrix = tl2cgen.DMatrix(rows.astype(predictor.threshold_type))
     return per_event(lambda: predictor.predict(matrix, pred_margin=True))
 
 
@@ -183,7 +183,7 @@ def time_ydf(case: Case, rows: np.ndarray) -> float:
         shape = {"max_depth": depth + 1}
         if "lgb" in case.name:
             shape = {"max_num_nodes": depth, "max_depth": -1, "growing_strategy": "BEST_FIRST_GLOBAL"}  # type: ignore[dict-item]
-        learner = ydf.GradientBoostedTreesLearner("target", num_trees=trees, early_stopping="NONE", validation_ratio=0, **shape)
+        learner = ydf.GradientBoostedTreesLearner("target", num_trees=trees, early_stopping="NONE", validation_ratio=0.0, **shape)
         learner.train(events).save(str(saved))
     table = pd.DataFrame(rows, columns=events.columns.drop("target"))
     timing = ydf.load_model(str(saved)).benchmark(table, 0.3, 0.1, batch_size=1000, num_threads=1)

@@ -1,57 +1,46 @@
-//! Builds the generated crate for this machine, and runs `encode`, `predict` and `predict_batch`.
+//! The back ends that run on this machine, and take values as well as codes.
+//!
+//! Each is built into a *driver*: a program that answers one question about the 64-bit integers
+//! in the file `numbers`, with more of them on standard output.
+//! - `shape`: the numbers of inputs and of outputs.
+//! - `encode`: the codes for the bits of f32 values, or [`REFUSED`] throughout an event.
+//! - `predict`: the output codes of all events, once for each way that it has to compute them.
+
+mod emulator;
+pub(crate) mod rust;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use trigsmith_codegen::emit::rust::Primitive;
 use trigsmith_codegen::fixed::{Format, Program, Range};
 
-use crate::{Failure, Job, Runner, tools};
+pub use self::emulator::emulator;
+use crate::{Failure, Runner, tools};
 
-const HARNESS: &str = include_str!("rust_harness.rs");
-/// What the harness gives for each code of an event that `encode` refuses.
 const REFUSED: i64 = i64::MIN;
 
-struct Harness<'a> {
+struct Driver<'a> {
     program: &'a Program,
-    executable: PathBuf,
-    events: PathBuf,
+    folder: PathBuf,
+    carrier: Range,
 }
 
-pub(crate) fn build<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {
-    let (source, executable) = (scratch.join("harness.rs"), scratch.join("harness"));
-    let library = ["--crate-type=rlib", "--crate-name=model", "-Copt-level=3", "--out-dir"];
-    tools::run(rustc()?.arg(job.dir.join("rust/src/lib.rs")).args(library).arg(scratch))?;
-    fs::write(&source, HARNESS)?;
-    tools::run(
-        rustc()?
-            .arg(&source)
-            .args(["--extern=model", "-Copt-level=1", "-L"])
-            .arg(scratch)
-            .arg("-o")
-            .arg(&executable),
-    )?;
-    let harness = Harness { program: job.program, executable, events: scratch.join("events") };
-    harness.check_shape()?;
-    harness.check_encode()?;
-    Ok(Box::new(harness))
-}
+impl<'a> Driver<'a> {
+    /// Checks the shape and the encoding of the program `driver` in `folder`.
+    fn start(program: &'a Program, folder: &Path, carrier: Range) -> Result<Box<dyn Runner + 'a>, Failure> {
+        let driver = Driver { program, folder: std::path::absolute(folder)?, carrier };
+        driver.check_shape()?;
+        driver.check_encode()?;
+        Ok(Box::new(driver))
+    }
 
-fn rustc() -> Result<Command, Failure> {
-    let mut rustc = tools::command(&["rustc"], "install Rust from https://rustup.rs")?;
-    rustc.args(["--edition=2024", "--cap-lints=allow"]);
-    Ok(rustc)
-}
-
-impl Harness<'_> {
     fn ask(&self, question: &str, numbers: &[i64]) -> Result<Vec<i64>, Failure> {
-        fs::write(
-            &self.events,
-            Vec::from_iter(numbers.iter().flat_map(|number| number.to_le_bytes())),
-        )?;
-        let answer = tools::run(Command::new(&self.executable).arg(question).arg(&self.events))?;
-        Ok(answer.as_chunks().0.iter().copied().map(i64::from_le_bytes).collect())
+        let bytes = Vec::from_iter(numbers.iter().flat_map(|number| number.to_ne_bytes()));
+        fs::write(self.folder.join("numbers"), bytes)?;
+        let mut driver = Command::new(self.folder.join("driver"));
+        let answer = tools::run(driver.arg(question).current_dir(&self.folder))?;
+        Ok(answer.as_chunks().0.iter().copied().map(i64::from_ne_bytes).collect())
     }
 
     fn check_shape(&self) -> Result<(), Failure> {
@@ -62,7 +51,7 @@ impl Harness<'_> {
             return Ok(());
         }
         Err(Failure::Broken(format!(
-            "the crate has {found:?} inputs and outputs, but fixed.ir has {expected:?}"
+            "the code has {found:?} inputs and outputs, but fixed.ir has {expected:?}"
         )))
     }
 
@@ -116,22 +105,21 @@ fn awkward_values(format: &Format) -> Vec<f32> {
         .collect()
 }
 
-impl Runner for Harness<'_> {
+impl Runner for Driver<'_> {
     fn run(&mut self, inputs: &[i64]) -> Result<Vec<i64>, Failure> {
-        let mut single = self.ask("predict", inputs)?;
-        let batch = single.split_off(single.len() / 2);
-        let width = self.program.outputs.len();
-        let answers = single.chunks_mut(width).zip(batch.chunks(width));
-        // Where the two ways disagree, the wrong one is passed on.
-        for ((single, batch), event) in answers.zip(inputs.chunks(self.program.inputs.len())) {
-            if single != batch && *single == self.program.interpret(event) {
-                single.copy_from_slice(batch);
+        let (events, width) = (inputs.chunks(self.program.inputs.len()), self.program.outputs.len());
+        let mut answers = self.ask("predict", inputs)?;
+        let others = answers.split_off(answers.len().min(events.len() * width));
+        // Where two ways disagree, the wrong one is passed on.
+        for ((answer, other), event) in answers.chunks_mut(width).zip(others.chunks_exact(width)).zip(events) {
+            if answer != other && *answer == self.program.interpret(event) {
+                answer.copy_from_slice(other);
             }
         }
-        Ok(single)
+        Ok(answers)
     }
 
     fn carrier(&self) -> Option<Range> {
-        Some(Primitive::holding(&self.program.inputs).range())
+        Some(self.carrier)
     }
 }

@@ -1,23 +1,20 @@
-//! The program that `rust.rs` builds around a generated crate. It answers one question about the
-//! numbers in a file, and all numbers are 64 bits, little-endian.
+//! The driver of a generated crate. `mod.rs` says what it answers.
 
 use std::io::Write;
 
 use model::{INPUTS, Input, OUTPUTS};
 
 fn main() -> std::io::Result<()> {
-    let arguments: Vec<_> = std::env::args_os().collect();
-    let bytes = std::fs::read(&arguments[2])?;
-    let numbers: Vec<i64> = bytes.as_chunks().0.iter().copied().map(i64::from_le_bytes).collect();
-    let answer = match arguments[1].to_str() {
+    let bytes = std::fs::read("numbers")?;
+    let numbers: Vec<i64> = bytes.as_chunks().0.iter().copied().map(i64::from_ne_bytes).collect();
+    let answer = match std::env::args().nth(1).as_deref() {
         Some("encode") => encode(&numbers),
         Some("predict") => predict(&numbers),
         _ => vec![INPUTS as i64, OUTPUTS as i64],
     };
-    std::io::stdout().write_all(&Vec::from_iter(answer.into_iter().flat_map(i64::to_le_bytes)))
+    std::io::stdout().write_all(&Vec::from_iter(answer.into_iter().flat_map(i64::to_ne_bytes)))
 }
 
-/// The codes for the bits of floats, or the lowest integer throughout an event that is refused.
 fn encode(bits: &[i64]) -> Vec<i64> {
     let values: Vec<f32> = bits.iter().map(|&bits| f32::from_bits(bits as u32)).collect();
     let codes = |event| match model::encode(event) {

@@ -1,0 +1,31 @@
+//! The emulator that CMS loads as a shared library. It wraps the HLS C++.
+
+use minijinja::context;
+use trigsmith_hls_templates::EMULATOR;
+
+use super::{Design, File, circuit};
+use crate::fixed::Port;
+
+/// `hls/NAME_emulator.cpp`.
+pub fn file(design: &Design) -> File {
+    let &Design { name, program, hash, provenance, .. } = design;
+    let facts = context! {
+        name, hash,
+        provenance => provenance.to_vec(),
+        inputs => Vec::from_iter(program.inputs.iter().map(format)),
+        outputs => Vec::from_iter(program.outputs.iter().map(format)),
+    };
+    File::new(format!("hls/{name}_emulator.cpp"), circuit::render(EMULATOR, &facts))
+}
+
+fn format(Port { format, .. }: &Port) -> minijinja::Value {
+    let [low, high] = format.ordinary();
+    let rounding = serde_json::to_value(format.rounding).unwrap_or_default();
+    context! {
+        low, high,
+        offset => format!("{:?}", format.offset),
+        step => format!("{:?}", format.step),
+        rounding => rounding.as_str(),
+        missing => format.missing.map_or("std::nullopt".into(), |code| code.to_string()),
+    }
+}
