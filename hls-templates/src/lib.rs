@@ -6,6 +6,8 @@ pub const HEADER: &str = include_str!("../templates/model.h");
 pub const SOURCE: &str = include_str!("../templates/model.cpp");
 /// `hls/NAME_tb.cpp`.
 pub const TEST_BENCH: &str = include_str!("../templates/model_tb.cpp");
+/// `hls/NAME_emulator.cpp`.
+pub const EMULATOR: &str = include_str!("../templates/model_emulator.cpp");
 /// `hls/vitis.tcl`.
 pub const VITIS_SCRIPT: &str = include_str!("../templates/vitis.tcl");
 /// `verilog/NAME_tb.v`.

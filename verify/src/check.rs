@@ -1,5 +1,7 @@
 //! Compares one back end with the interpreter, block by block.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use trigsmith_codegen::fixed::Program;
@@ -32,8 +34,15 @@ pub struct Outcome {
 impl<'a> Check<'a> {
     /// Builds a back end from the files on disk.
     pub fn build(target: Target, job: &Job<'a>) -> Result<Self, Failure> {
+        Check::with(job, |scratch| target.build(job, scratch))
+    }
+
+    pub(crate) fn with(
+        job: &Job<'a>,
+        build: impl FnOnce(&Path) -> Result<Box<dyn Runner + 'a>, Failure>,
+    ) -> Result<Self, Failure> {
         let scratch = tempfile::Builder::new().prefix("trigsmith-verify-").tempdir()?;
-        let runner = target.build(job, scratch.path())?;
+        let runner = build(scratch.path())?;
         Ok(Check { program: job.program, runner, outcome: Outcome::default(), _scratch: scratch })
     }
 

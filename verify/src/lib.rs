@@ -6,7 +6,7 @@
 mod check;
 mod hardware;
 pub mod patterns;
-mod rust;
+mod software;
 mod target;
 pub mod tools;
 
@@ -17,6 +17,7 @@ use trigsmith_codegen::fixed::{Program, Range};
 
 pub use check::{Check, Outcome};
 pub use hardware::synth;
+pub use software::emulator;
 pub use target::Target;
 
 /// A compiled folder to check.

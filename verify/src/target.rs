@@ -70,7 +70,7 @@ impl Target {
     ) -> Result<Box<dyn Runner + 'a>, Failure> {
         let unbuilt = || Err(Failure::Unavailable(format!("{} has no runner", self.name())));
         match self {
-            Target::Rust => crate::rust::build(job, scratch),
+            Target::Rust => crate::software::rust::build(job, scratch),
 
             Target::Hls => crate::hardware::hls::build(job, scratch),
             Target::Verilog => crate::hardware::rtl::verilog(job, scratch),

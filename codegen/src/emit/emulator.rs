@@ -7,7 +7,7 @@ use super::{Design, File, circuit};
 use crate::fixed::Port;
 
 /// `hls/NAME_emulator.cpp`.
-pub fn file(design: &Design) -> File {
+pub(super) fn file(design: &Design) -> File {
     let &Design { name, program, hash, provenance, .. } = design;
     let facts = context! {
         name, hash,

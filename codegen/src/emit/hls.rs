@@ -47,7 +47,7 @@ pub fn files(design: &Design, hardware: &Hardware) -> Vec<File> {
     ];
     let rendered =
         |(file, template)| File::new(format!("hls/{file}"), circuit::render(template, &facts));
-    files.map(rendered).into()
+    files.map(rendered).into_iter().chain([super::emulator::file(design)]).collect()
 }
 
 /// The parts of the source that are not in its template.

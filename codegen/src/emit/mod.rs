@@ -1,6 +1,7 @@
 //! The emitters, one module per language. They print, and decide nothing.
 
 mod circuit;
+mod emulator;
 pub mod hls;
 pub mod names;
 pub mod rtl;

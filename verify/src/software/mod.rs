@@ -28,7 +28,11 @@ struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     /// Checks the shape and the encoding of the program `driver` in `folder`.
-    fn start(program: &'a Program, folder: &Path, carrier: Range) -> Result<Box<dyn Runner + 'a>, Failure> {
+    fn start(
+        program: &'a Program,
+        folder: &Path,
+        carrier: Range,
+    ) -> Result<Box<dyn Runner + 'a>, Failure> {
         let driver = Driver { program, folder: std::path::absolute(folder)?, carrier };
         driver.check_shape()?;
         driver.check_encode()?;
@@ -107,11 +111,14 @@ fn awkward_values(format: &Format) -> Vec<f32> {
 
 impl Runner for Driver<'_> {
     fn run(&mut self, inputs: &[i64]) -> Result<Vec<i64>, Failure> {
-        let (events, width) = (inputs.chunks(self.program.inputs.len()), self.program.outputs.len());
+        let (events, width) =
+            (inputs.chunks(self.program.inputs.len()), self.program.outputs.len());
         let mut answers = self.ask("predict", inputs)?;
         let others = answers.split_off(answers.len().min(events.len() * width));
         // Where two ways disagree, the wrong one is passed on.
-        for ((answer, other), event) in answers.chunks_mut(width).zip(others.chunks_exact(width)).zip(events) {
+        for ((answer, other), event) in
+            answers.chunks_mut(width).zip(others.chunks_exact(width)).zip(events)
+        {
             if answer != other && *answer == self.program.interpret(event) {
                 answer.copy_from_slice(other);
             }
