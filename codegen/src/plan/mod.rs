@@ -17,7 +17,7 @@ use trigsmith_runtime_nostd::kernels::{
     Aligned, BYTES, Frame, Isa, Line, Memory, SWEEP_LANES, Schedule, Word,
 };
 
-pub(crate) use self::encoder::encoder;
+pub(crate) use self::encoder::{encoder, narrow_encoder};
 pub use self::engine::{Engine, Level, MissingInput, Saturation};
 pub(crate) use self::step::Step;
 pub(crate) use self::table::{Owned, Table};

@@ -1,16 +1,19 @@
 //! Rounds and saturates real numbers to codes, with no branch so that it runs in vectors.
+//!
+//! Adding a large enough constant to a float leaves no bits for its fraction. That rounds it, ties
+//! to even, and puts the integer in its low bits.
 
 use super::isa::{Isa, Job, Level};
 use super::memory::Store;
 use super::number::Code;
 
-/// Adding this to a number below it leaves no bits for a fraction.
+/// The floats from here to twice this are the integers.
 const WHOLE: f64 = (1u64 << 52) as f64;
 
-/// The formats of a row of ports, as one list for each property.
+/// Encodes any values for any ports. It has one list for each property of their formats.
 pub struct Encoder<S: Store> {
-    /// Whether all steps are powers of two, all widths are at most 50 bits, no rounding depends on
-    /// the sign, and no reserved code lies between ordinary ones.
+    /// Whether all steps are powers of two, all widths are at most 50 bits, all ties go to the even
+    /// code, and no reserved code lies between ordinary ones.
     pub plain: bool,
     /// The value of code 0.
     pub offset: S::List<f64>,
@@ -20,14 +23,11 @@ pub struct Encoder<S: Store> {
     pub low: S::List<f64>,
     /// The highest ordinary code.
     pub high: S::List<f64>,
-    /// A value that is more than this above the nearest code, ties to even, takes the one above.
-    pub up: S::List<f64>,
-    /// A value that is more than this below the nearest code takes the one below.
-    pub down: S::List<f64>,
-    /// 1 if `up` and `down` change places for negative values, and otherwise 0.
-    pub mirrored: S::List<u8>,
     /// The reserved code, or NaN.
     pub reserved: S::List<f64>,
+    /// `[up, down]` for a positive value, and for a negative one. A value that is more than `up`
+    /// above the nearest code takes the next one, and likewise for `down`.
+    pub biases: S::List<[[f64; 2]; 2]>,
 }
 
 impl<S: Store> Encoder<S> {
@@ -35,22 +35,27 @@ impl<S: Store> Encoder<S> {
     /// none unless one is reserved.
     #[inline(always)]
     pub fn encode<F: Copy + Into<f64>, C: Code>(&self, values: &[F], codes: &mut [C]) -> bool {
-        if self.plain {
-            self.encode_as::<true, F, C>(values, codes)
-        } else {
-            self.encode_as::<false, F, C>(values, codes)
+        const MIDDLE: f64 = 1.5 * WHOLE;
+        let len = values.len();
+        let (offset, step) = (&self.offset[..len], &self.step[..len]);
+        let (low, high) = (&self.low[..len], &self.high[..len]);
+        let (reserved, codes) = (&self.reserved[..len], &mut codes[..len]);
+        let mut lacks_code = false;
+        for i in 0..len {
+            let (value, shifted) = (values[i].into(), values[i].into() - offset[i]);
+            let exact = if self.plain { shifted * step[i] } else { shifted / step[i] };
+            let held = if exact > low[i] { exact } else { low[i] };
+            let held = if held < high[i] { held } else { high[i] };
+            let held = if self.plain { held } else { round(held, &self.biases[i], reserved[i]) };
+            let code = if value.is_nan() { reserved[i] } else { held };
+            lacks_code |= code.is_nan();
+            let rounded = (code + MIDDLE).to_bits().wrapping_sub(MIDDLE.to_bits());
+            codes[i] = C::wrap(if self.plain { rounded as i64 } else { code as i64 });
         }
+        !lacks_code
     }
 
-    /// The place of the first value that has no code, in any number of whole rows.
-    #[cold]
-    pub fn first_without_code<F: Copy + Into<f64>>(&self, values: &[F]) -> usize {
-        let has_code = |&(&value, code): &(&F, &f64)| !(value.into().is_nan() && code.is_nan());
-        values.iter().zip(self.reserved.iter().cycle()).take_while(has_code).count()
-    }
-
-    /// [`Self::encode`], on the fastest instruction set up to `level`.
-    #[inline(always)]
+    /// The same, on the fastest instruction set up to `level`.
     pub fn encode_on<F: Copy + Into<f64>, C: Code>(
         &self,
         level: Level,
@@ -60,50 +65,33 @@ impl<S: Store> Encoder<S> {
         level.run(Encode(self, values, codes))
     }
 
-    #[inline(always)]
-    fn encode_as<const PLAIN: bool, F: Copy + Into<f64>, C: Code>(
-        &self,
-        values: &[F],
-        codes: &mut [C],
-    ) -> bool {
-        let len = values.len();
-        let (offset, step) = (&self.offset[..len], &self.step[..len]);
-        let (low, high) = (&self.low[..len], &self.high[..len]);
-        let (up, down, mirrored) = (&self.up[..len], &self.down[..len], &self.mirrored[..len]);
-        let (reserved, codes) = (&self.reserved[..len], &mut codes[..len]);
-        let mut lacks_code = false;
-        for i in 0..len {
-            let value: f64 = values[i].into();
-            let exact =
-                if PLAIN { (value - offset[i]) * step[i] } else { (value - offset[i]) / step[i] };
-            let held = if exact > low[i] { exact } else { low[i] };
-            let held = if held < high[i] { held } else { high[i] };
-            let flips = !PLAIN && mirrored[i] == 1 && held < 0.0;
-            let mut code =
-                if flips { round(held, down[i], up[i]) } else { round(held, up[i], down[i]) };
-            if !PLAIN && code == reserved[i] {
-                code += if held < code { -1.0 } else { 1.0 };
-            }
-            let code = if value.is_nan() { reserved[i] } else { code };
-            lacks_code |= code.is_nan();
-            codes[i] = C::wrap(if PLAIN { small_integer(code) } else { code as i64 });
-        }
-        !lacks_code
+    /// The place of the first value that has no code, in any number of whole rows.
+    pub fn first_without_code<F: Copy + Into<f64>>(&self, values: &[F]) -> usize {
+        first_without_code(values, &self.reserved)
     }
 }
 
 #[inline(always)]
-fn round(x: f64, up: f64, down: f64) -> f64 {
+fn round(x: f64, biases: &[[f64; 2]; 2], reserved: f64) -> f64 {
+    let [up, down] = biases[usize::from(x < 0.0)];
     let nearest = (x.abs() + WHOLE - WHOLE).copysign(x);
-    let raised = if x - nearest > up { nearest + 1.0 } else { nearest };
-    if nearest - x > down { nearest - 1.0 } else { raised }
+    let code = nearest + f64::from(i8::from(x - nearest > up) - i8::from(nearest - x > down));
+    if code != reserved {
+        code
+    } else if x < code {
+        code - 1.0
+    } else {
+        code + 1.0
+    }
 }
 
-/// `whole as i64` for a magnitude below 2^51, without the checks that keep a cast out of vectors.
-#[inline(always)]
-fn small_integer(whole: f64) -> i64 {
-    const MIDDLE: f64 = 1.5 * WHOLE;
-    (whole + MIDDLE).to_bits().wrapping_sub(MIDDLE.to_bits()) as i64
+#[cold]
+fn first_without_code<F: Copy + Into<f64>, R: Copy + Into<f64>>(
+    values: &[F],
+    reserved: &[R],
+) -> usize {
+    let has_code = |&(&value, &code): &(&F, &R)| !(value.into().is_nan() && code.into().is_nan());
+    values.iter().zip(reserved.iter().cycle()).take_while(has_code).count()
 }
 
 struct Encode<'a, S: Store, F, C>(&'a Encoder<S>, &'a [F], &'a mut [C]);
@@ -117,37 +105,51 @@ impl<S: Store, F: Copy + Into<f64>, C: Code> Job for Encode<'_, S, F, C> {
     }
 }
 
-/// A type that stands for an encoder, so that the compiler sees its tables wherever it is used.
-pub trait Ports {
-    /// How the tables are kept.
-    type Store: Store;
-
-    /// The encoder.
-    fn encoder(&self) -> &Encoder<Self::Store>;
+/// Gives the codes of a plain [`Encoder`] from f32 arithmetic alone. Each offset is an even number
+/// of steps.
+pub struct NarrowEncoder<S: Store> {
+    /// Whether any port reserves a code.
+    pub reserves: bool,
+    /// The reciprocal of the step.
+    pub scale: S::List<f32>,
+    /// The offset, in steps.
+    pub offset: S::List<i32>,
+    /// The lowest ordinary value, in steps.
+    pub low: S::List<f32>,
+    /// The highest ordinary value, in steps.
+    pub high: S::List<f32>,
+    /// The value of the reserved code in steps, or NaN.
+    pub reserved: S::List<f32>,
 }
 
-/// The codes of one event, or else the place of the first value that has none.
-#[inline(always)]
-pub fn encode_one<P: Ports, C: Code, const N: usize>(
-    level: Level,
-    ports: &P,
-    values: &[f32; N],
-) -> Result<[C; N], usize> {
-    let mut codes = [C::wrap(0); N];
-    if level.run(EncodeOne(ports, values, &mut codes)) {
-        Ok(codes)
-    } else {
-        Err(ports.encoder().first_without_code(values))
-    }
-}
+impl<S: Store> NarrowEncoder<S> {
+    /// The most steps from 0 that a value may be.
+    pub const LIMIT: i64 = 1 << 22;
 
-struct EncodeOne<'a, P, C, const N: usize>(&'a P, &'a [f32; N], &'a mut [C; N]);
-
-impl<P: Ports, C: Code, const N: usize> Job for EncodeOne<'_, P, C, N> {
-    type Output = bool;
-
+    /// As [`Encoder::encode`].
     #[inline(always)]
-    fn run<I: Isa>(self, _: I) -> bool {
-        self.0.encoder().encode(self.1, self.2)
+    pub fn encode<C: Code>(&self, values: &[f32], codes: &mut [C]) -> bool {
+        const MIDDLE: f32 = (3 << 22) as f32;
+        let len = values.len();
+        let (scale, offset) = (&self.scale[..len], &self.offset[..len]);
+        let (low, high) = (&self.low[..len], &self.high[..len]);
+        let (reserved, codes) = (&self.reserved[..len], &mut codes[..len]);
+        let mut lacks_code = false;
+        for i in 0..len {
+            let steps = values[i] * scale[i];
+            // In this order, NaN passes through.
+            let held = if steps < low[i] { low[i] } else { steps };
+            let held = if held > high[i] { high[i] } else { held };
+            let held = if self.reserves && held.is_nan() { reserved[i] } else { held };
+            lacks_code |= held.is_nan();
+            let rounded = (held + MIDDLE).to_bits().wrapping_sub(MIDDLE.to_bits()) as i32;
+            codes[i] = C::wrap(rounded.wrapping_sub(offset[i]).into());
+        }
+        !lacks_code
+    }
+
+    /// As [`Encoder::first_without_code`].
+    pub fn first_without_code(&self, values: &[f32]) -> usize {
+        first_without_code(values, &self.reserved)
     }
 }

@@ -21,7 +21,7 @@ macro_rules! plain {
     )*};
 }
 
-plain!(u8 i16 u32 i32 i64 f64);
+plain!(u8 i16 u32 i32 i64 f32 f64);
 
 // SAFETY: an array adds no padding.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}

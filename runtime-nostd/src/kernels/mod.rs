@@ -4,7 +4,7 @@
 //! schedule works on one event, or on a block of events side by side in *lanes*: element `e` of
 //! lane `l` is then word `e * lanes + l` of its value.
 //!
-//! Nothing here allocates, and only [`Encoder`] uses floats or can panic. A step whose tables do
+//! Nothing here allocates, and only the encoders use floats or can panic. A step whose tables do
 //! not fit its memory gives `None`, which no planned step does.
 
 mod dense;
@@ -27,7 +27,7 @@ mod x86;
 
 pub use self::dense::{Dense, FILTERS};
 pub use self::elementwise::{Binary, Constant, Lookup, Operator, Replace, Requantise};
-pub use self::encode::{Encoder, Ports, encode_one};
+pub use self::encode::{Encoder, NarrowEncoder};
 pub use self::isa::{BYTES, INTS, Isa, Job, Level};
 pub use self::keys::{Keys, MAX_RANK, SIGN};
 pub use self::memory::{

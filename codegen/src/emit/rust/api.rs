@@ -8,7 +8,7 @@ use super::literal::{Literal, number};
 use super::tables::Tables;
 use crate::emit::{Design, names};
 use crate::fixed::Port;
-use crate::plan::encoder;
+use crate::plan::{encoder, narrow_encoder};
 
 /// The most ports that the documentation lists. `ports.toml` has them all.
 const MAX_LISTED: usize = 200;
@@ -53,9 +53,6 @@ pub fn items(design: &Design, tables: &mut Tables) -> TokenStream {
         mod kernels;
         #[allow(dead_code, clippy::approx_constant)]
         mod tables;
-
-        /// The fastest instruction set that may be used, where the processor has it.
-        const LEVEL: kernels::Level = kernels::Level::named(option_env!("TRIGSMITH_ISA"));
 
         #ports
         #codec
@@ -105,7 +102,10 @@ fn ports(design: &Design) -> TokenStream {
 }
 
 fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
-    let encoder = encoder(&design.program.inputs, 1).literal("input", tables);
+    let encoder = match narrow_encoder(&design.program.inputs) {
+        Some(narrow) => narrow.literal("input", tables),
+        None => encoder(&design.program.inputs, 1).literal("input", tables),
+    };
     let scale = |port: &Port| [port.format.offset, port.format.step];
     let scales =
         tables.add("output_scales", &Vec::from_iter(design.program.outputs.iter().map(scale)));
@@ -126,25 +126,20 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
 
         impl core::error::Error for MissingInput {}
 
-        struct Ports;
-
-        impl kernels::Ports for Ports {
-            type Store = kernels::Static<i32>;
-
-            #[inline(always)]
-            fn encoder(&self) -> &kernels::Encoder<Self::Store> {
-                type Store = kernels::Static<i32>;
-                &const { #encoder }
-            }
-        }
-
         /// Rounds and saturates one event's values to input codes. NaN is a missing value.
         ///
         /// # Errors
         /// If a value is missing, and its input has no code for that.
         #[inline]
         pub fn encode(values: &[f32; INPUTS]) -> Result<[Input; INPUTS], MissingInput> {
-            kernels::encode_one(LEVEL, &Ports, values).map_err(|input| MissingInput { input })
+            type Store = kernels::Static<i32>;
+            let encoder = &const { #encoder };
+            let mut codes = [0; INPUTS];
+            if encoder.encode(values, &mut codes) {
+                Ok(codes)
+            } else {
+                Err(MissingInput { input: encoder.first_without_code(values) })
+            }
         }
 
         /// The scores that output codes stand for.

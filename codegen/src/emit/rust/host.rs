@@ -36,7 +36,10 @@ fn module<W: Word + Entry>(schedules: &Schedules<W>, tables: &mut Tables) -> Tok
         //! The model as steps over the kernels, for one event and for a block of events.
 
         use super::kernels::{self, Step as _};
-        use super::{INPUTS, Input, LEVEL, OUTPUTS, Output, tables};
+        use super::{INPUTS, Input, OUTPUTS, Output, tables};
+
+        /// The fastest instruction set that may be used, where the processor has it.
+        const LEVEL: kernels::Level = kernels::Level::named(option_env!("TRIGSMITH_ISA"));
 
         type Word = #word;
         type Store = kernels::Static<Word>;

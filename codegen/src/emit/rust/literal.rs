@@ -74,7 +74,8 @@ macro_rules! structs {
 }
 
 structs! {
-    Encoder { plain, offset, step, low, high, up, down, mirrored, reserved }
+    Encoder { plain, offset, step, low, high, reserved, biases }
+    NarrowEncoder { reserves, scale, offset, low, high, reserved }
     Frame { lanes, input, low, high, reserved, output, value_lines }
     Keys { keys, rows }
 }

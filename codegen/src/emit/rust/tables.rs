@@ -38,13 +38,13 @@ macro_rules! numbers {
             }
 
             fn write_text(&self, numbers: &mut Vec<String>) {
-                numbers.push(format!("{self:?}").replace("NaN", "f64::NAN"));
+                numbers.push(format!("{self:?}").replace("NaN", concat!(stringify!($number), "::NAN")));
             }
         }
     )*};
 }
 
-numbers!(u8 i16 u32 i32 i64 f64);
+numbers!(u8 i16 u32 i32 i64 f32 f64);
 
 impl<T: Entry, const N: usize> Entry for [T; N] {
     const NUMBER: &str = T::NUMBER;
