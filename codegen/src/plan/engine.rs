@@ -108,10 +108,23 @@ impl Engine {
 
 impl<W: Word> Schedules<W> {
     fn predict(&self, level: Level, codes: &[i64], outputs: &mut [i64]) -> Option<()> {
-        match &self.block {
-            Some(block) => kernels::predict_blocks(level, (block, &self.event), codes, outputs),
-            None => kernels::predict(level, &self.event, codes, outputs),
+        let (inputs, width) = (self.event.frame.input.len, self.event.frame.output.len);
+        let mut blocked = 0;
+        if let Some(block) = &self.block {
+            blocked = kernels::in_blocks(codes.len() / inputs, block.frame.lanes);
+            kernels::predict(
+                level,
+                block,
+                &codes[..blocked * inputs],
+                &mut outputs[..blocked * width],
+            )?;
         }
+        kernels::predict(
+            level,
+            &self.event,
+            &codes[blocked * inputs..],
+            &mut outputs[blocked * width..],
+        )
     }
 }
 

@@ -260,8 +260,11 @@ impl<W: Word> Planner<'_, W> {
             rules: (0..filters.count.div_ceil(FILTERS)).map(rules).collect(),
         };
         let elements = input.len / lanes;
-        let work =
-            if lanes == 1 { (elements + 1) * 2 } else { elements.div_ceil(pitch) * 4 * FILTERS };
+        let work = if lanes == 1 {
+            (elements + 1).next_multiple_of(FILTERS) * 2
+        } else {
+            elements.div_ceil(pitch) * 4 * FILTERS
+        };
         self.push_with_work(Step::Dense(dense), work);
         Region { len, ..output }
     }

@@ -1,13 +1,16 @@
 //! Turns operations into steps, one after another.
 
 use trigsmith_runtime_nostd::kernels::{
-    Argmax, BYTES, Binary, Frame, Gather, Lookup, Operator, Pool, Region, Replace, Requantise, Word,
+    Argmax, BYTES, Binary, Frame, Gather, INTS, Lookup, Operator, Pool, Region, Replace,
+    Requantise, Word,
 };
 
 use super::arena::Arena;
 use super::filters::Filters;
 use super::{Step, Steps, index, limits};
-use crate::fixed::{Format, Op, Pooling, Program, Replacement, Rescale, Table, Value, Window};
+use crate::fixed::{
+    Format, Op, Pooling, Port, Program, Replacement, Rescale, Table, Value, Window,
+};
 
 /// Lays a program out for `lanes` events side by side.
 pub fn steps<W: Word>(program: &Program, lanes: usize) -> Steps<W> {
@@ -170,16 +173,19 @@ impl<W: Word> Planner<'_, W> {
     }
 
     fn finish(self, input: Region, output: Region) -> Steps<W> {
-        let each = |code: fn(&Format) -> i64| {
-            self.program.inputs.iter().map(|port| W::wrap(code(&port.format))).collect()
+        let limits = |format: &Format| {
+            let [low, high] = format.ordinary();
+            [low, high, format.missing.unwrap_or(low)].map(W::wrap)
+        };
+        let vector = |ports: &[Port]| {
+            [0, 1, 2]
+                .map(|part| std::array::from_fn(|i| limits(&ports[i % ports.len()].format)[part]))
         };
         let value_lines = (self.arena.words * size_of::<W>()).div_ceil(BYTES);
         let frame = Frame {
             lanes: self.lanes,
             input,
-            low: each(|format| format.ordinary()[0]),
-            high: each(|format| format.ordinary()[1]),
-            reserved: each(|format| format.missing.unwrap_or(format.ordinary()[0])),
+            formats: self.program.inputs.chunks(INTS).map(vector).collect(),
             output,
             value_lines,
         };

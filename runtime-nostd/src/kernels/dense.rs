@@ -40,7 +40,7 @@ pub struct Dense<S: Store> {
 impl<S: Store> Step<S::Word> for Dense<S> {
     #[inline(always)]
     fn run<I: Isa>(&self, isa: I, memory: &mut Memory<S::Word>) -> Option<()> {
-        let (input, output, work) = memory.open(self.input, self.output)?;
+        let (input, output, work) = memory.open(self.input.whole_vectors(), self.output)?;
         if self.lanes == 1 {
             self.event(isa, input, output, work)
         } else {
@@ -58,10 +58,10 @@ impl<S: Store> Dense<S> {
         output: &mut [S::Word],
         work: &mut [Line],
     ) -> Option<()> {
-        let image = part_mut(cast_mut::<i16>(work), 0, input.len() + 1)?;
-        for (narrow, &word) in image.iter_mut().zip(input) {
-            *narrow = i16::wrap(word.into());
+        for (narrow, words) in cast_mut(work).iter_mut().zip(input.as_chunks().0) {
+            *narrow = Word::narrow(isa, words);
         }
+        let image = cast_mut::<i16>(work);
         let banks = self.rules.len();
         for (position, &origin) in self.origins.iter().enumerate() {
             let image = image.get(origin as usize..)?;

@@ -46,6 +46,10 @@ pub trait Isa: Copy {
     fn store_ints(self, ints: Self::Ints) -> [i32; INTS];
     /// Given `[shift, min, max]`: `(x >> shift).clamp(min, max)`.
     fn shift_and_clamp(self, x: Self::Ints, rule: [Self::Ints; 3]) -> Self::Ints;
+    /// Given `[low, high, reserved]`: `x` if it is `reserved`, and otherwise `x.clamp(low, high)`.
+    fn admit(self, x: Self::Ints, rule: [Self::Ints; 3]) -> Self::Ints;
+    /// Stores integers in 16 bits. One that does not fit becomes anything.
+    fn narrow(self, ints: Self::Ints) -> [i16; INTS];
     /// How many of `bounds` are below `x`.
     fn count_below(self, bounds: &[i32; INTS], x: i32) -> usize;
 

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::ops::Deref;
 use core::slice;
 
-use super::isa::BYTES;
+use super::isa::{BYTES, INTS};
 use super::number::Word;
 
 /// Numbers, and arrays of them.
@@ -86,6 +86,12 @@ impl Region {
     /// The `len` words from `start`.
     pub const fn new(start: usize, len: usize) -> Self {
         Region { start, len }
+    }
+
+    /// With the spare words that every value has, up to the end of its last vector.
+    #[inline(always)]
+    pub const fn whole_vectors(self) -> Self {
+        Region::new(self.start, self.len.next_multiple_of(INTS))
     }
 }
 

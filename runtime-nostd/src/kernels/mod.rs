@@ -35,7 +35,7 @@ pub use self::memory::{
 };
 pub use self::number::{Code, Word};
 pub use self::reshape::{Argmax, Gather, Pool};
-pub use self::schedule::{Frame, Schedule, Step, predict, predict_blocks};
+pub use self::schedule::{Frame, Schedule, Step, in_blocks, predict, predict_one};
 #[cfg(target_has_atomic = "8")]
 pub use self::scratch::Shelf;
 pub use self::scratch::Stack;

@@ -41,6 +41,11 @@ pub trait Word: Code + Plain + Ord + From<i32> + BitAnd<Output = Self> {
     /// How many of `bounds` are below this word.
     fn rank<I: Isa>(self, isa: I, bounds: &[Self; INTS]) -> usize;
 
+    /// [`Isa::admit`] for words.
+    fn admit<I: Isa>(isa: I, codes: &[Self; INTS], rule: &[[Self; INTS]; 3]) -> [Self; INTS];
+    /// [`Isa::narrow`] for words.
+    fn narrow<I: Isa>(isa: I, words: &[Self; INTS]) -> [i16; INTS];
+
     /// The word nearest to `value`.
     #[inline(always)]
     fn saturate(value: i64) -> Self {
@@ -87,6 +92,17 @@ impl Word for i32 {
     fn rank<I: Isa>(self, isa: I, bounds: &[Self; INTS]) -> usize {
         isa.count_below(bounds, self)
     }
+
+    #[inline(always)]
+    fn admit<I: Isa>(isa: I, codes: &[Self; INTS], rule: &[[Self; INTS]; 3]) -> [Self; INTS] {
+        let rule = [isa.ints(&rule[0]), isa.ints(&rule[1]), isa.ints(&rule[2])];
+        isa.store_ints(isa.admit(isa.ints(codes), rule))
+    }
+
+    #[inline(always)]
+    fn narrow<I: Isa>(isa: I, words: &[Self; INTS]) -> [i16; INTS] {
+        isa.narrow(isa.ints(words))
+    }
 }
 
 impl Word for i64 {
@@ -96,4 +112,20 @@ impl Word for i64 {
     fn rank<I: Isa>(self, _: I, bounds: &[Self; INTS]) -> usize {
         bounds.iter().map(|&bound| usize::from(bound < self)).sum()
     }
+
+    #[inline(always)]
+    fn admit<I: Isa>(_: I, codes: &[Self; INTS], rule: &[[Self; INTS]; 3]) -> [Self; INTS] {
+        core::array::from_fn(|i| admit(codes[i], rule[0][i], rule[1][i], rule[2][i]))
+    }
+
+    #[inline(always)]
+    fn narrow<I: Isa>(_: I, words: &[Self; INTS]) -> [i16; INTS] {
+        words.map(|word| word as i16)
+    }
+}
+
+/// A code outside its format becomes the nearest ordinary one.
+#[inline(always)]
+pub fn admit<W: Word>(code: W, low: W, high: W, reserved: W) -> W {
+    core::hint::select_unpredictable(code == reserved, code, code.max(low).min(high))
 }

@@ -3,6 +3,7 @@
 use core::array::from_fn;
 
 use super::isa::{BYTES, INTS, Isa, Job};
+use super::number::admit;
 
 /// The instruction set that every processor has.
 #[derive(Clone, Copy)]
@@ -86,6 +87,17 @@ impl Isa for Portable {
     fn shift_and_clamp(self, x: Self::Ints, rule: [Self::Ints; 3]) -> Self::Ints {
         let [shift, min, max] = &rule;
         from_fn(|i| x[i].wrapping_shr(shift[i] as u32).max(min[i]).min(max[i]))
+    }
+
+    #[inline]
+    fn admit(self, x: Self::Ints, rule: [Self::Ints; 3]) -> Self::Ints {
+        let [low, high, reserved] = &rule;
+        from_fn(|i| admit(x[i], low[i], high[i], reserved[i]))
+    }
+
+    #[inline]
+    fn narrow(self, ints: Self::Ints) -> [i16; INTS] {
+        ints.map(|int| int as i16)
     }
 
     #[inline]

@@ -2,9 +2,9 @@
 
 use core::ops::DerefMut;
 
-use super::isa::{Isa, Job, Level};
+use super::isa::{INTS, Isa, Job, Level};
 use super::memory::{Line, Memory, Region, Store, cast_mut};
-use super::number::{Code, Word};
+use super::number::{Code, Word, admit};
 use super::slices::{part, pieces, pieces_mut, rows, rows_mut};
 
 /// One kernel with its tables.
@@ -36,12 +36,9 @@ pub struct Frame<S: Store> {
     pub lanes: usize,
     /// Where the input codes go.
     pub input: Region,
-    /// Each input's lowest ordinary code.
-    pub low: S::List<S::Word>,
-    /// Each input's highest ordinary code.
-    pub high: S::List<S::Word>,
-    /// Each input's reserved code, or any ordinary one.
-    pub reserved: S::List<S::Word>,
+    /// For each vector of inputs, `[low, high, reserved]`: the ends of their ordinary codes, and
+    /// the reserved code or any ordinary one.
+    pub formats: S::List<[[S::Word; INTS]; 3]>,
     /// Where the output codes are left.
     pub output: Region,
     /// The lines of scratch memory that hold values. The rest is working space.
@@ -63,7 +60,18 @@ pub trait Schedule {
 
 type WordOf<S> = <<S as Schedule>::Store as Store>::Word;
 
-/// Scores events, whose codes and scores are both in rows.
+/// Scores one event.
+#[inline(always)]
+pub fn predict_one<S: Schedule, C: Code, O: Code>(
+    level: Level,
+    schedule: &S,
+    codes: &[C],
+    scores: &mut [O],
+) -> Option<()> {
+    level.run(Predict::<S, C, O, true> { schedule, codes, scores })
+}
+
+/// Scores any number of events, whose codes and scores are both in rows.
 #[inline(always)]
 pub fn predict<S: Schedule, C: Code, O: Code>(
     level: Level,
@@ -71,39 +79,26 @@ pub fn predict<S: Schedule, C: Code, O: Code>(
     codes: &[C],
     scores: &mut [O],
 ) -> Option<()> {
-    level.run(Predict { schedule, codes, scores })
+    if codes.is_empty() {
+        return Some(());
+    }
+    level.run(Predict::<S, C, O, false> { schedule, codes, scores })
 }
 
-/// Scores events with `block`, but leaves to `event` the last few, which would fill too little of it.
+/// How many of `events` to score in blocks. The rest would fill too little of one.
 #[inline(always)]
-pub fn predict_blocks<B: Schedule, E: Schedule, C: Code, O: Code>(
-    level: Level,
-    (block, event): (&B, &E),
-    codes: &[C],
-    scores: &mut [O],
-) -> Option<()> {
-    let (inputs, outputs) = (event.frame().input.len, event.frame().output.len);
-    let (events, lanes) = (codes.len().checked_div(inputs)?, block.frame().lanes);
-    let last = events.checked_rem(lanes)?;
-    let blocked = if last * 3 > lanes { events } else { events - last };
-    let codes = codes.split_at_checked(blocked * inputs)?;
-    let scores = scores.split_at_mut_checked(blocked * outputs)?;
-    if blocked > 0 {
-        predict(level, block, codes.0, scores.0)?;
-    }
-    if blocked < events {
-        predict(level, event, codes.1, scores.1)?;
-    }
-    Some(())
+pub fn in_blocks(events: usize, lanes: usize) -> usize {
+    let last = events.checked_rem(lanes).unwrap_or(events);
+    if last * 3 > lanes { events } else { events - last }
 }
 
-struct Predict<'a, S, C, O> {
+struct Predict<'a, S, C, O, const ONE: bool> {
     schedule: &'a S,
     codes: &'a [C],
     scores: &'a mut [O],
 }
 
-impl<S: Schedule, C: Code, O: Code> Job for Predict<'_, S, C, O> {
+impl<S: Schedule, C: Code, O: Code, const ONE: bool> Job for Predict<'_, S, C, O, ONE> {
     type Output = Option<()>;
 
     #[inline(always)]
@@ -114,35 +109,54 @@ impl<S: Schedule, C: Code, O: Code> Job for Predict<'_, S, C, O> {
         let mut memory = Memory { values: cast_mut(values), work };
         let blocks = pieces(self.codes, frame.input.len);
         for (codes, scores) in blocks.zip(pieces_mut(self.scores, frame.output.len)) {
-            frame.load(codes, memory.value(frame.input)?)?;
+            let value = memory.value(frame.input.whole_vectors())?;
+            if frame.lanes == 1 {
+                frame.load_event(isa, codes, value)?;
+            } else {
+                frame.load_block(codes, value)?;
+            }
             self.schedule.steps(isa, &mut memory)?;
             frame.store(memory.value(frame.output)?, scores)?;
+            if ONE {
+                break;
+            }
         }
         Some(())
     }
 }
 
 impl<S: Store> Frame<S> {
-    /// Turns rows into lanes, and a code outside its format into the nearest ordinary one.
     #[inline(always)]
-    fn load<C: Code>(&self, codes: &[C], value: &mut [S::Word]) -> Option<()> {
-        let (lanes, inputs) = (self.lanes, self.low.len());
-        let formats = self.low.iter().zip(self.high.iter()).zip(self.reserved.iter());
-        if lanes == 1 {
-            let codes = part(codes, 0, inputs)?;
-            for ((word, &code), ((&low, &high), &reserved)) in
-                value.iter_mut().zip(codes).zip(formats)
-            {
-                *word = admit(Word::saturate(code.into()), low, high, reserved);
-            }
-            return Some(());
+    fn load_event<I: Isa, C: Code>(
+        &self,
+        isa: I,
+        codes: &[C],
+        value: &mut [S::Word],
+    ) -> Option<()> {
+        let (whole, rest) = part(codes, 0, self.input.len)?.as_chunks::<INTS>();
+        let mut vectors = value.as_chunks_mut().0.iter_mut().zip(self.formats.iter());
+        for (codes, (vector, formats)) in whole.iter().zip(&mut vectors) {
+            *vector = Word::admit(isa, &widen(codes), formats);
         }
+        if let Some((vector, formats)) = vectors.next() {
+            *vector = Word::admit(isa, &widen(rest), formats);
+        }
+        Some(())
+    }
+
+    /// Turns rows into lanes.
+    #[inline(always)]
+    fn load_block<C: Code>(&self, codes: &[C], value: &mut [S::Word]) -> Option<()> {
+        let (lanes, inputs) = (self.lanes, self.input.len.checked_div(self.lanes)?);
         for (lane, row) in rows(codes, inputs).enumerate().take(lanes) {
             for (element, &code) in rows_mut(value, lanes).zip(row) {
                 *element.get_mut(lane)? = Word::saturate(code.into());
             }
         }
-        for (element, ((&low, &high), &reserved)) in rows_mut(value, lanes).zip(formats) {
+        for (input, element) in rows_mut(value, lanes).enumerate() {
+            let [low, high, reserved] = self.formats.get(input / INTS)?;
+            let (low, high, reserved) =
+                (low[input % INTS], high[input % INTS], reserved[input % INTS]);
             for word in element {
                 *word = admit(*word, low, high, reserved);
             }
@@ -163,7 +177,12 @@ impl<S: Store> Frame<S> {
     }
 }
 
+/// Up to a vector of codes as words.
 #[inline(always)]
-fn admit<W: Word>(code: W, low: W, high: W, reserved: W) -> W {
-    core::hint::select_unpredictable(code == reserved, code, code.max(low).min(high))
+fn widen<C: Code, W: Word>(codes: &[C]) -> [W; INTS] {
+    let mut words = [0.into(); INTS];
+    for (word, &code) in words.iter_mut().zip(codes) {
+        *word = W::saturate(code.into());
+    }
+    words
 }

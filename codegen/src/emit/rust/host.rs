@@ -28,10 +28,15 @@ fn module<W: Word + Entry>(schedules: &Schedules<W>, tables: &mut Tables) -> Tok
     let word = format_ident!("{}", W::NUMBER);
     let event = schedule("Event", &schedules.event, tables);
     let block = schedules.block.as_ref().map(|block| schedule("Block", block, tables));
-    let batch = match block {
-        Some(_) => quote!(kernels::predict_blocks(LEVEL, (&Block, &Event), codes, scores)),
-        None => quote!(kernels::predict(LEVEL, &Event, codes, scores)),
-    };
+    let blocked = schedules.block.as_ref().map(|block| {
+        let lanes = number(block.frame.lanes);
+        quote! {
+            let blocked = kernels::in_blocks(codes.len().min(scores.len()), #lanes);
+            let (first, codes) = codes.split_at(blocked.min(codes.len()));
+            let (results, scores) = scores.split_at_mut(blocked.min(scores.len()));
+            kernels::predict(LEVEL, &Block, first.as_flattened(), results.as_flattened_mut());
+        }
+    });
     quote! {
         //! The model as steps over the kernels, for one event and for a block of events.
 
@@ -47,14 +52,15 @@ fn module<W: Word + Entry>(schedules: &Schedules<W>, tables: &mut Tables) -> Tok
         #[inline]
         pub fn predict(codes: &[Input; INPUTS]) -> [Output; OUTPUTS] {
             let mut scores = [0; OUTPUTS];
-            kernels::predict(LEVEL, &Event, codes, &mut scores);
+            kernels::predict_one(LEVEL, &Event, codes, &mut scores);
             scores
         }
 
         pub fn predict_batch(codes: &[[Input; INPUTS]], scores: &mut [[Output; OUTPUTS]]) {
-            let events = codes.len().min(scores.len());
-            let (codes, scores) = (codes[..events].as_flattened(), scores[..events].as_flattened_mut());
-            #batch;
+            #blocked
+            for (scores, codes) in scores.iter_mut().zip(codes) {
+                *scores = predict(codes);
+            }
         }
 
         #event

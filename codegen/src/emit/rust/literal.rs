@@ -76,7 +76,7 @@ macro_rules! structs {
 structs! {
     Encoder { plain, offset, step, low, high, reserved, biases }
     NarrowEncoder { reserves, scale, offset, low, high, reserved }
-    Frame { lanes, input, low, high, reserved, output, value_lines }
+    Frame { lanes, input, formats, output, value_lines }
     Keys { keys, rows }
 }
 

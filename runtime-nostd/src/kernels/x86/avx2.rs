@@ -131,6 +131,18 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn admit(self, x: Halves, [low, high, reserved]: [Halves; 3]) -> Halves {
+        let held = halves!(|h| _mm256_min_epi32(_mm256_max_epi32(x[h], low[h]), high[h]));
+        halves!(|h| _mm256_blendv_epi8(held[h], x[h], _mm256_cmpeq_epi32(x[h], reserved[h])))
+    }
+
+    #[inline(always)]
+    fn narrow(self, [low, high]: Halves) -> [i16; INTS] {
+        let packed = x86!(_mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high)));
+        x86!(transmute::<__m256i, [i16; INTS]>(packed))
+    }
+
+    #[inline(always)]
     fn count_below(self, bounds: &[i32; INTS], x: i32) -> usize {
         let (bounds, x) = (self.ints(bounds), self.splat_int(x));
         let [low, high] = halves!(|h| _mm256_cmpgt_epi32(x[h], bounds[h]));

@@ -113,6 +113,17 @@ impl Isa for Avx512 {
     }
 
     #[inline(always)]
+    fn admit(self, x: __m512i, [low, high, reserved]: [__m512i; 3]) -> __m512i {
+        let ordinary = x86!(_mm512_cmpneq_epi32_mask(x, reserved));
+        x86!(_mm512_mask_min_epi32(x, ordinary, _mm512_max_epi32(x, low), high))
+    }
+
+    #[inline(always)]
+    fn narrow(self, ints: __m512i) -> [i16; INTS] {
+        x86!(transmute::<__m256i, [i16; INTS]>(_mm512_cvtsepi32_epi16(ints)))
+    }
+
+    #[inline(always)]
     fn count_below(self, bounds: &[i32; INTS], x: i32) -> usize {
         x86!(_mm512_cmpgt_epi32_mask(self.splat_int(x), self.ints(bounds))).count_ones() as usize
     }
