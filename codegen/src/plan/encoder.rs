@@ -43,7 +43,9 @@ pub fn narrow_encoder(ports: &[Port]) -> Option<Narrow> {
     formats().all(is_narrow).then(|| NarrowEncoder {
         reserves: formats().any(|format| format.missing.is_some()),
         scale: formats().map(|format| format.step.recip() as f32).collect(),
-        offset: formats().map(|format| steps(format, 0) as i32).collect(),
+        zero: formats()
+            .map(|format| (Narrow::MIDDLE + steps(format, 0) as f32).to_bits())
+            .collect(),
         low: formats().map(|format| steps(format, format.ordinary()[0]) as f32).collect(),
         high: formats().map(|format| steps(format, format.ordinary()[1]) as f32).collect(),
         reserved: formats()

@@ -6,32 +6,37 @@ use super::isa::{INTS, Isa};
 use super::memory::{Line, Memory, Region, Store, cast_mut};
 use super::number::{Code, Word};
 use super::schedule::Step;
-use super::slices::{part, part_mut, pieces};
+use super::slices::{part, pieces, rows, take};
 
 /// The number of filters in a bank, whose weights are stored side by side.
 pub const FILTERS: usize = INTS;
 
 type Pairs = [[i16; 2]; INTS];
+type Vector<S> = [<S as Store>::Word; INTS];
 
 /// Applies filters at each position of an image. A dense layer has one position.
+///
+/// A filter reads *spans* of adjacent elements. Where one overruns, the weights are 0.
 pub struct Dense<S: Store> {
     /// The image that is read, with its padding.
     pub input: Region,
-    /// The image that is written. For one event it ends in a spare bank.
+    /// The image that is written. For one event it ends in a whole bank.
     pub output: Region,
     /// The number of events side by side: 1, or a multiple of [`INTS`].
     pub lanes: usize,
     /// The number of filters.
     pub filters: usize,
-    /// Pair `p` is input element `p * pitch` and the next. For one event it is 1.
-    pub pitch: usize,
-    /// The first pair of each position.
+    /// The first element of each position.
     pub origins: S::List<u32>,
-    /// The pairs that a filter reads, counted from there.
-    pub taps: S::List<u32>,
-    /// How many taps may be summed in 32 bits. If not all, `rules` must change nothing.
+    /// The first element of each span, counted from there.
+    pub spans: S::List<u32>,
+    /// The pairs of elements in a span.
+    pub pairs: usize,
+    /// Whether any span starts on an odd element.
+    pub odd: bool,
+    /// How many spans may be summed in 32 bits. If not all, `rules` must change nothing.
     pub run: usize,
-    /// For each bank and tap, each filter's two weights.
+    /// For each bank, span and pair, each filter's two weights.
     pub weights: S::List<Pairs>,
     /// For each bank, `[bias, shift, min, max]` of each filter.
     pub rules: S::List<[[i32; FILTERS]; 4]>,
@@ -42,27 +47,32 @@ impl<S: Store> Step<S::Word> for Dense<S> {
     fn run<I: Isa>(&self, isa: I, memory: &mut Memory<S::Word>) -> Option<()> {
         let (input, output, work) = memory.open(self.input.whole_vectors(), self.output)?;
         if self.lanes == 1 {
-            self.event(isa, input, output, work)
+            self.event(isa, input.as_chunks().0, output, work)
         } else {
-            self.block(isa, input, output, work)
+            self.block(isa, input.as_chunks().0, output.as_chunks_mut().0, work)
         }
     }
 }
 
 impl<S: Store> Dense<S> {
     #[inline(always)]
+    fn bank(&self, bank: usize) -> Option<&[Pairs]> {
+        let len = self.spans.len() * self.pairs;
+        part(&self.weights, bank * len, len)
+    }
+
+    #[inline(always)]
     fn event<I: Isa>(
         &self,
         isa: I,
-        input: &[S::Word],
+        input: &[Vector<S>],
         output: &mut [S::Word],
         work: &mut [Line],
     ) -> Option<()> {
-        for (narrow, words) in cast_mut(work).iter_mut().zip(input.as_chunks().0) {
+        for (narrow, words) in cast_mut(work).iter_mut().zip(input) {
             *narrow = Word::narrow(isa, words);
         }
-        let image = cast_mut::<i16>(work);
-        let banks = self.rules.len();
+        let (image, banks) = (cast_mut::<i16>(work), self.rules.len());
         for (position, &origin) in self.origins.iter().enumerate() {
             let image = image.get(origin as usize..)?;
             let output = output.get_mut(position * self.filters..)?.as_chunks_mut().0;
@@ -85,32 +95,36 @@ impl<S: Store> Dense<S> {
         &self,
         isa: I,
         image: &[i16],
-        bank: usize,
-        output: &mut [[S::Word; INTS]],
+        first: usize,
+        output: &mut [Vector<S>],
     ) -> Option<()> {
-        let rules: &[_; N] = self.rules.get(bank..)?.first_chunk()?;
-        let output: &mut [_; N] = output.get_mut(bank..)?.first_chunk_mut()?;
-        let run = self.run;
-        for (index, taps) in pieces(&self.taps, run).enumerate() {
-            let mut sums = [isa.splat_int(0); N];
-            let mut weights: [&[Pairs]; N] = [&[]; N];
+        let rules: &[_; N] = self.rules.get(first..)?.first_chunk()?;
+        let output: &mut [_; N] = output.get_mut(first..)?.first_chunk_mut()?;
+        let mut done = 0;
+        for run in pieces(&self.spans, self.run) {
+            let (mut sums, adds) = ([isa.splat_int(0); N], done > 0);
             for n in 0..N {
                 sums[n] = isa.ints(&rules[n][0]);
-                weights[n] =
-                    part(&self.weights, (bank + n) * self.taps.len() + index * run, taps.len())?;
             }
-            for (t, &tap) in taps.iter().enumerate() {
-                let pair =
-                    isa.splat_pair(image.get(tap as usize..tap as usize + 2)?.first_chunk()?);
-                for n in 0..N {
-                    sums[n] = isa.multiply_add(sums[n], pair, isa.pairs(weights[n].get(t)?));
+            for &start in run {
+                let mut weights: [&[Pairs]; N] = [&[]; N];
+                for (n, weights) in weights.iter_mut().enumerate() {
+                    *weights = part(self.bank(first + n)?, done, self.pairs)?;
                 }
+                let pairs = part(image.get(start as usize..)?.as_chunks().0, 0, self.pairs)?;
+                for (place, pair) in pairs.iter().enumerate() {
+                    let pair = isa.splat_pair(pair);
+                    for n in 0..N {
+                        sums[n] =
+                            isa.multiply_add(sums[n], pair, isa.pairs(weights[n].get(place)?));
+                    }
+                }
+                done += self.pairs;
             }
             for n in 0..N {
                 let [_, shift, min, max] = &rules[n];
-                let result =
-                    isa.shift_and_clamp(sums[n], [isa.ints(shift), isa.ints(min), isa.ints(max)]);
-                put(&mut output[n], isa.store_ints(result), index > 0);
+                let rule = [isa.ints(shift), isa.ints(min), isa.ints(max)];
+                put(&mut output[n], isa.store_ints(isa.shift_and_clamp(sums[n], rule)), adds);
             }
         }
         Some(())
@@ -120,23 +134,15 @@ impl<S: Store> Dense<S> {
     fn block<I: Isa>(
         &self,
         isa: I,
-        input: &[S::Word],
-        output: &mut [S::Word],
+        input: &[Vector<S>],
+        output: &mut [Vector<S>],
         work: &mut [Line],
     ) -> Option<()> {
-        let vectors = self.lanes / INTS;
-        let elements = input.len().checked_div(self.lanes)?;
-        let image = part_mut(cast_mut::<Pairs>(work), 0, elements.div_ceil(self.pitch.max(1)))?;
-        let (input, output) = (input.as_chunks::<INTS>().0, output.as_chunks_mut().0);
+        let (vectors, image) = (self.lanes / INTS, cast_mut::<Pairs>(work));
         for vector in 0..vectors {
-            for (pair, pairs) in image.iter_mut().enumerate() {
-                let first = input.get(pair * self.pitch * vectors + vector)?;
-                // Past the last element the weights are 0.
-                let second = input.get((pair * self.pitch + 1) * vectors + vector).unwrap_or(first);
-                *pairs = interleave(first, second);
-            }
+            self.pair_up(input.get(vector..)?, image);
             for (position, &origin) in self.origins.iter().enumerate() {
-                let image = image.get(origin as usize..)?;
+                let image = image.get(origin as usize >> self.sparsity()..)?;
                 let output = output.get_mut(position * self.filters * vectors + vector..)?;
                 for four in 0..self.filters / 4 {
                     self.block_tile::<I, 4>(isa, image, 4 * four, output)?;
@@ -149,6 +155,24 @@ impl<S: Store> Dense<S> {
         Some(())
     }
 
+    /// 1 if a block pairs only the even elements with their next, and 0 if it pairs all.
+    #[inline(always)]
+    fn sparsity(&self) -> usize {
+        usize::from(!self.odd)
+    }
+
+    /// Narrows one vector of events.
+    #[inline(always)]
+    fn pair_up(&self, input: &[Vector<S>], image: &mut [Pairs]) {
+        let vectors = self.lanes / INTS;
+        for (place, pairs) in image.iter_mut().enumerate() {
+            let at = (place << self.sparsity()) * vectors;
+            let Some(first) = input.get(at) else { return };
+            let second = input.get(at + vectors).unwrap_or(first);
+            *pairs = interleave(first, second);
+        }
+    }
+
     /// `N` filters of one bank at one position of one vector of events.
     #[inline(always)]
     fn block_tile<I: Isa, const N: usize>(
@@ -156,37 +180,34 @@ impl<S: Store> Dense<S> {
         isa: I,
         image: &[Pairs],
         filter: usize,
-        output: &mut [[S::Word; INTS]],
+        output: &mut [Vector<S>],
     ) -> Option<()> {
-        let (bank, first) = (filter / FILTERS, filter % FILTERS / N * N);
-        let [bias, shift, min, max] = self.rules.get(bank)?;
-        let weights = part(&self.weights, bank * self.taps.len(), self.taps.len())?;
-        let run = self.run;
-        for (index, (taps, weights)) in
-            pieces(&self.taps, run).zip(pieces(weights, run)).enumerate()
-        {
+        let (first, stride) = (filter % FILTERS / N * N, 2 >> self.sparsity());
+        let [bias, shift, min, max] = self.rules.get(filter / FILTERS)?;
+        let mut weights = self.bank(filter / FILTERS)?;
+        for (index, run) in pieces(&self.spans, self.run).enumerate() {
             let mut sums = [isa.splat_int(0); N];
             for (n, sum) in sums.iter_mut().enumerate() {
                 *sum = isa.splat_int(*bias.get(first + n)?);
             }
-            for (&tap, weights) in taps.iter().zip(weights) {
-                let pairs = isa.pairs(image.get(tap as usize)?);
-                for (n, sum) in sums.iter_mut().enumerate() {
-                    *sum = isa.multiply_add(*sum, pairs, isa.splat_pair(weights.get(first + n)?));
+            for &start in run {
+                let span = part(image, start as usize >> self.sparsity(), self.pairs * stride)?;
+                for (weights, pairs) in
+                    take(&mut weights, self.pairs)?.iter().zip(rows(span, stride))
+                {
+                    let pairs = isa.pairs(pairs.first()?);
+                    for (n, sum) in sums.iter_mut().enumerate() {
+                        *sum =
+                            isa.multiply_add(*sum, pairs, isa.splat_pair(weights.get(first + n)?));
+                    }
                 }
             }
             for (n, &sum) in sums.iter().enumerate() {
                 let (shift, min, max) =
                     (shift.get(first + n)?, min.get(first + n)?, max.get(first + n)?);
-                let result = isa.shift_and_clamp(
-                    sum,
-                    [isa.splat_int(*shift), isa.splat_int(*min), isa.splat_int(*max)],
-                );
-                put(
-                    output.get_mut((filter + n) * (self.lanes / INTS))?,
-                    isa.store_ints(result),
-                    index > 0,
-                );
+                let rule = [isa.splat_int(*shift), isa.splat_int(*min), isa.splat_int(*max)];
+                let output = output.get_mut((filter + n) * (self.lanes / INTS))?;
+                put(output, isa.store_ints(isa.shift_and_clamp(sum, rule)), index > 0);
             }
         }
         Some(())
@@ -196,8 +217,8 @@ impl<S: Store> Dense<S> {
 #[inline(always)]
 fn interleave<W: Word>(first: &[W; INTS], second: &[W; INTS]) -> Pairs {
     let mut pairs = [[0; 2]; INTS];
-    for ((pair, &first), &second) in pairs.iter_mut().zip(first).zip(second) {
-        *pair = [i16::wrap(first.into()), i16::wrap(second.into())];
+    for i in 0..INTS {
+        pairs[i] = [i16::wrap(first[i].into()), i16::wrap(second[i].into())];
     }
     pairs
 }
@@ -205,7 +226,7 @@ fn interleave<W: Word>(first: &[W; INTS], second: &[W; INTS]) -> Pairs {
 /// Stores the sums of the first run, or adds those of a later one.
 #[inline(always)]
 fn put<W: Word>(output: &mut [W; INTS], sums: [i32; INTS], adds: bool) {
-    for (word, sum) in output.iter_mut().zip(sums) {
-        *word = if adds { word.plus(sum.into()) } else { sum.into() };
+    for i in 0..INTS {
+        output[i] = if adds { output[i].plus(sums[i].into()) } else { sums[i].into() };
     }
 }

@@ -112,8 +112,8 @@ pub struct NarrowEncoder<S: Store> {
     pub reserves: bool,
     /// The reciprocal of the step.
     pub scale: S::List<f32>,
-    /// The offset, in steps.
-    pub offset: S::List<i32>,
+    /// The bits of [`NarrowEncoder::MIDDLE`] plus the offset in steps.
+    pub zero: S::List<u32>,
     /// The lowest ordinary value, in steps.
     pub low: S::List<f32>,
     /// The highest ordinary value, in steps.
@@ -125,13 +125,14 @@ pub struct NarrowEncoder<S: Store> {
 impl<S: Store> NarrowEncoder<S> {
     /// The most steps from 0 that a value may be.
     pub const LIMIT: i64 = 1 << 22;
+    /// The floats within that limit of this one are the integers.
+    pub const MIDDLE: f32 = (3 << 22) as f32;
 
     /// As [`Encoder::encode`].
     #[inline(always)]
     pub fn encode<C: Code>(&self, values: &[f32], codes: &mut [C]) -> bool {
-        const MIDDLE: f32 = (3 << 22) as f32;
         let len = values.len();
-        let (scale, offset) = (&self.scale[..len], &self.offset[..len]);
+        let (scale, zero) = (&self.scale[..len], &self.zero[..len]);
         let (low, high) = (&self.low[..len], &self.high[..len]);
         let (reserved, codes) = (&self.reserved[..len], &mut codes[..len]);
         let mut lacks_code = false;
@@ -142,8 +143,9 @@ impl<S: Store> NarrowEncoder<S> {
             let held = if held > high[i] { high[i] } else { held };
             let held = if self.reserves && held.is_nan() { reserved[i] } else { held };
             lacks_code |= held.is_nan();
-            let rounded = (held + MIDDLE).to_bits().wrapping_sub(MIDDLE.to_bits()) as i32;
-            codes[i] = C::wrap(rounded.wrapping_sub(offset[i]).into());
+            let code = (held + Self::MIDDLE).to_bits().wrapping_sub(zero[i]) as i32;
+            // The code fits, but vector units narrow fastest when they saturate.
+            codes[i] = C::saturate(code.into());
         }
         !lacks_code
     }

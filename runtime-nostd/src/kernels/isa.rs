@@ -50,6 +50,8 @@ pub trait Isa: Copy {
     fn admit(self, x: Self::Ints, rule: [Self::Ints; 3]) -> Self::Ints;
     /// Stores integers in 16 bits. One that does not fit becomes anything.
     fn narrow(self, ints: Self::Ints) -> [i16; INTS];
+    /// Rows become columns.
+    fn transpose(self, rows: &[[i32; INTS]; INTS]) -> [[i32; INTS]; INTS];
     /// How many of `bounds` are below `x`.
     fn count_below(self, bounds: &[i32; INTS], x: i32) -> usize;
 

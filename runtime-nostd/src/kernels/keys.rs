@@ -3,7 +3,7 @@
 use super::isa::{INTS, Isa};
 use super::memory::Store;
 use super::number::Word;
-use super::slices::{part, take};
+use super::slices::take;
 use super::sweep::SWEEP_LANES;
 
 /// The most thresholds that one key ranks an input among. A feature with more has several keys.
@@ -11,12 +11,9 @@ pub const MAX_RANK: usize = 255;
 /// A key is its rank with this bit flipped, as vector units compare only signed bytes.
 pub const SIGN: u8 = 0x80;
 
-/// Up to this many thresholds, a block compares with each rather than search for each event.
-const FEW: usize = 32;
-
 /// A key counts how many of its thresholds are below its feature.
 pub struct Keys<S: Store> {
-    /// Each key's feature, and its number of thresholds.
+    /// Each key's feature, and its number of rows.
     pub keys: S::List<[u32; 2]>,
     /// Each key's thresholds, ascending and padded with the highest word. If they need more than
     /// one row they end in padding, and follow a row that has the last entry of each.
@@ -29,7 +26,7 @@ impl<S: Store> Keys<S> {
     pub fn of_event<I: Isa>(&self, isa: I, input: &[S::Word], keys: &mut [u8]) -> Option<()> {
         let mut rows = &*self.rows;
         for (key, &[feature, count]) in keys.iter_mut().zip(self.keys.iter()) {
-            *key = search(isa, take_rows(&mut rows, count)?, *input.get(feature as usize)?)?;
+            *key = search(isa, take(&mut rows, count as usize)?, *input.get(feature as usize)?)?;
         }
         Some(())
     }
@@ -44,24 +41,13 @@ impl<S: Store> Keys<S> {
     ) -> Option<()> {
         let (mut rows, input) = (&*self.rows, input.as_chunks::<SWEEP_LANES>().0);
         for (keys, &[feature, count]) in keys.iter_mut().zip(self.keys.iter()) {
-            let (rows, values) = (take_rows(&mut rows, count)?, input.get(feature as usize)?);
-            if count as usize <= FEW {
-                let skipped = if rows.len() > 1 { INTS } else { 0 };
-                compare_all(part(rows.as_flattened(), skipped, count as usize)?, values, keys);
-                continue;
-            }
-            for (key, &value) in keys.iter_mut().zip(values) {
+            let rows = take(&mut rows, count as usize)?;
+            for (key, &value) in keys.iter_mut().zip(input.get(feature as usize)?) {
                 *key = search(isa, rows, value)?;
             }
         }
         Some(())
     }
-}
-
-#[inline(always)]
-fn take_rows<'a, T>(rows: &mut &'a [T], thresholds: u32) -> Option<&'a [T]> {
-    let thresholds = thresholds as usize;
-    take(rows, if thresholds <= INTS { 1 } else { thresholds / INTS + 2 })
 }
 
 #[inline(always)]
@@ -72,21 +58,4 @@ fn search<I: Isa, W: Word>(isa: I, rows: &[[W; INTS]], value: W) -> Option<u8> {
         rank = rank * INTS + value.rank(isa, rest.get(rank)?);
     }
     Some(rank as u8 ^ SIGN)
-}
-
-#[inline(always)]
-fn compare_all<W: Word>(thresholds: &[W], values: &[W; SWEEP_LANES], keys: &mut [u8; SWEEP_LANES]) {
-    const AT_ONCE: usize = 2 * INTS;
-    let values = values.as_chunks::<AT_ONCE>().0;
-    for (keys, values) in keys.as_chunks_mut::<AT_ONCE>().0.iter_mut().zip(values) {
-        let mut ranks = [0i32; AT_ONCE];
-        for &threshold in thresholds {
-            for (rank, &value) in ranks.iter_mut().zip(values) {
-                *rank = rank.wrapping_add((value > threshold).into());
-            }
-        }
-        for (key, rank) in keys.iter_mut().zip(ranks) {
-            *key = rank as u8 ^ SIGN;
-        }
-    }
 }

@@ -7,13 +7,24 @@ use super::memory::Plain;
 
 /// A primitive integer that holds a port's codes.
 pub trait Code: Copy + Into<i64> {
+    /// The lowest and the highest.
+    const LIMITS: [i64; 2];
+
     /// The low bits of `value`.
     fn wrap(value: i64) -> Self;
+
+    /// The one nearest to `value`.
+    #[inline(always)]
+    fn saturate(value: i64) -> Self {
+        Self::wrap(value.max(Self::LIMITS[0]).min(Self::LIMITS[1]))
+    }
 }
 
 macro_rules! codes {
     ($($code:ty)*) => {$(
         impl Code for $code {
+            const LIMITS: [i64; 2] = [Self::MIN as i64, Self::MAX as i64];
+
             #[inline(always)]
             fn wrap(value: i64) -> Self {
                 value as $code
@@ -27,9 +38,6 @@ codes!(i8 u8 i16 u16 i32 u32 i64);
 /// The integer that holds every value of a model. Its arithmetic wraps, which gives the right
 /// answer whenever the answer fits.
 pub trait Word: Code + Plain + Ord + From<i32> + BitAnd<Output = Self> {
-    /// The lowest and highest words.
-    const LIMITS: [i64; 2];
-
     /// The sum.
     fn plus(self, other: Self) -> Self;
     /// The product.
@@ -43,14 +51,10 @@ pub trait Word: Code + Plain + Ord + From<i32> + BitAnd<Output = Self> {
 
     /// [`Isa::admit`] for words.
     fn admit<I: Isa>(isa: I, codes: &[Self; INTS], rule: &[[Self; INTS]; 3]) -> [Self; INTS];
+    /// [`Isa::transpose`] for words.
+    fn transpose<I: Isa>(isa: I, rows: &[[Self; INTS]; INTS]) -> [[Self; INTS]; INTS];
     /// [`Isa::narrow`] for words.
     fn narrow<I: Isa>(isa: I, words: &[Self; INTS]) -> [i16; INTS];
-
-    /// The word nearest to `value`.
-    #[inline(always)]
-    fn saturate(value: i64) -> Self {
-        Self::wrap(value.max(Self::LIMITS[0]).min(Self::LIMITS[1]))
-    }
 
     /// A word of a table that stands for an index.
     #[inline(always)]
@@ -61,8 +65,6 @@ pub trait Word: Code + Plain + Ord + From<i32> + BitAnd<Output = Self> {
 
 macro_rules! arithmetic {
     () => {
-        const LIMITS: [i64; 2] = [Self::MIN as i64, Self::MAX as i64];
-
         #[inline(always)]
         fn plus(self, other: Self) -> Self {
             self.wrapping_add(other)
@@ -103,6 +105,11 @@ impl Word for i32 {
     fn narrow<I: Isa>(isa: I, words: &[Self; INTS]) -> [i16; INTS] {
         isa.narrow(isa.ints(words))
     }
+
+    #[inline(always)]
+    fn transpose<I: Isa>(isa: I, rows: &[[Self; INTS]; INTS]) -> [[Self; INTS]; INTS] {
+        isa.transpose(rows)
+    }
 }
 
 impl Word for i64 {
@@ -122,6 +129,23 @@ impl Word for i64 {
     fn narrow<I: Isa>(_: I, words: &[Self; INTS]) -> [i16; INTS] {
         words.map(|word| word as i16)
     }
+
+    #[inline(always)]
+    fn transpose<I: Isa>(_: I, rows: &[[Self; INTS]; INTS]) -> [[Self; INTS]; INTS] {
+        transpose(rows)
+    }
+}
+
+/// Rows become columns.
+#[inline]
+pub fn transpose<W: Word>(rows: &[[W; INTS]; INTS]) -> [[W; INTS]; INTS] {
+    let mut columns = *rows;
+    for (place, column) in columns.iter_mut().enumerate() {
+        for (word, row) in column.iter_mut().zip(rows) {
+            *word = row[place];
+        }
+    }
+    columns
 }
 
 /// A code outside its format becomes the nearest ordinary one.

@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::isa::{BYTES, INTS, Isa, Job};
-use super::number::admit;
+use super::number::{admit, transpose};
 
 /// The instruction set that every processor has.
 #[derive(Clone, Copy)]
@@ -98,6 +98,11 @@ impl Isa for Portable {
     #[inline]
     fn narrow(self, ints: Self::Ints) -> [i16; INTS] {
         ints.map(|int| int as i16)
+    }
+
+    #[inline]
+    fn transpose(self, rows: &[[i32; INTS]; INTS]) -> [[i32; INTS]; INTS] {
+        transpose(rows)
     }
 
     #[inline]

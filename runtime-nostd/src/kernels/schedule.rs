@@ -4,7 +4,7 @@ use core::ops::DerefMut;
 
 use super::isa::{INTS, Isa, Job, Level};
 use super::memory::{Line, Memory, Region, Store, cast_mut};
-use super::number::{Code, Word, admit};
+use super::number::{Code, Word};
 use super::slices::{part, pieces, pieces_mut, rows, rows_mut};
 
 /// One kernel with its tables.
@@ -113,7 +113,7 @@ impl<S: Schedule, C: Code, O: Code, const ONE: bool> Job for Predict<'_, S, C, O
             if frame.lanes == 1 {
                 frame.load_event(isa, codes, value)?;
             } else {
-                frame.load_block(codes, value)?;
+                frame.load_block(isa, codes, value)?;
             }
             self.schedule.steps(isa, &mut memory)?;
             frame.store(memory.value(frame.output)?, scores)?;
@@ -144,21 +144,32 @@ impl<S: Store> Frame<S> {
         Some(())
     }
 
-    /// Turns rows into lanes.
+    /// Turns rows into lanes, a square of events and inputs at a time.
     #[inline(always)]
-    fn load_block<C: Code>(&self, codes: &[C], value: &mut [S::Word]) -> Option<()> {
-        let (lanes, inputs) = (self.lanes, self.input.len.checked_div(self.lanes)?);
-        for (lane, row) in rows(codes, inputs).enumerate().take(lanes) {
-            for (element, &code) in rows_mut(value, lanes).zip(row) {
-                *element.get_mut(lane)? = Word::saturate(code.into());
-            }
-        }
-        for (input, element) in rows_mut(value, lanes).enumerate() {
-            let [low, high, reserved] = self.formats.get(input / INTS)?;
-            let (low, high, reserved) =
-                (low[input % INTS], high[input % INTS], reserved[input % INTS]);
-            for word in element {
-                *word = admit(*word, low, high, reserved);
+    fn load_block<I: Isa, C: Code>(
+        &self,
+        isa: I,
+        codes: &[C],
+        value: &mut [S::Word],
+    ) -> Option<()> {
+        let (vectors, inputs) = (self.lanes / INTS, self.input.len.checked_div(self.lanes)?);
+        let value = value.as_chunks_mut().0;
+        for (first, formats) in (0..).step_by(INTS).zip(self.formats.iter()) {
+            for vector in 0..vectors {
+                let mut square = [[0.into(); INTS]; INTS];
+                for (event, row) in square.iter_mut().enumerate() {
+                    let onward =
+                        codes.get((vector * INTS + event) * inputs + first..).unwrap_or(&[]);
+                    // What is read past the end of a row is never stored.
+                    let words = match onward.first_chunk::<INTS>() {
+                        Some(codes) => widen(codes),
+                        None => widen_last(onward),
+                    };
+                    *row = Word::admit(isa, &words, formats);
+                }
+                for (input, lanes) in (first..inputs).zip(&Word::transpose(isa, &square)) {
+                    *value.get_mut(input * vectors + vector)? = *lanes;
+                }
             }
         }
         Some(())
@@ -185,4 +196,9 @@ fn widen<C: Code, W: Word>(codes: &[C]) -> [W; INTS] {
         *word = W::saturate(code.into());
     }
     words
+}
+
+#[inline(never)]
+fn widen_last<C: Code, W: Word>(codes: &[C]) -> [W; INTS] {
+    widen(codes)
 }

@@ -10,7 +10,7 @@ use super::keys::Keys;
 use super::memory::{Memory, Region, Store, cast_mut};
 use super::number::Word;
 use super::schedule::Step;
-use super::slices::{part_mut, rows, take};
+use super::slices::{part_mut, take};
 
 /// The number of events in a block that has a sweep.
 pub const SWEEP_LANES: usize = VECTORS * BYTES;
@@ -66,16 +66,30 @@ impl<S: Store> EventSweep<S> {
         for &[first, width, trees, each] in self.runs.iter() {
             let (states, each) = (take(&mut states, trees as usize)?, each as usize);
             for stored in part_mut(output, first as usize, width as usize)? {
-                let mut sum = *stored;
-                let leaves = take(&mut leaves, states.len() * each)?;
-                for (leaves, &state) in rows(leaves, each).zip(states) {
-                    sum = sum.plus(*leaves.get(usize::from(state))?);
-                }
-                *stored = sum;
+                *stored = stored.plus(sum_leaves(leaves, each, states)?);
+                take(&mut leaves, states.len() * each)?;
             }
         }
         Some(())
     }
+}
+
+/// The sum of the leaf that each state picks, from trees of `each` leaves.
+#[inline(always)]
+fn sum_leaves<W: Word>(leaves: &[W], each: usize, states: &[u8]) -> Option<W> {
+    let (mut sum, mut first) = (W::from(0), 0);
+    let (fours, rest) = states.as_chunks::<4>();
+    for states in fours {
+        for &state in states {
+            sum = sum.plus(*leaves.get(first + usize::from(state))?);
+            first += each;
+        }
+    }
+    for &state in rest {
+        sum = sum.plus(*leaves.get(first + usize::from(state))?);
+        first += each;
+    }
+    Some(sum)
 }
 
 /// Adds the leaves that a block of [`SWEEP_LANES`] events reaches. Events are in the vector lanes.
@@ -88,10 +102,13 @@ pub struct BlockSweep<S: Store> {
     pub keys: Keys<S>,
     /// Up to [`GROUP`] trees that add to the same outputs: `[output, width, trees, bytes of a leaf]`.
     pub groups: S::List<[u32; 4]>,
-    /// Each tree's number of moves, and of rows of leaves.
-    pub trees: S::List<[u32; 2]>,
-    /// `[key, bound, from, to]`, the last three as four equal bytes.
-    pub moves: S::List<[u32; 4]>,
+    /// Each tree's number of rows of leaves.
+    pub rows: S::List<u32>,
+    /// A group's trees move in pairs, so that one need not wait for its last move. This has each
+    /// pair's number of moves.
+    pub counts: S::List<u32>,
+    /// `[key, bound, from, to]` for each tree of a pair, the last three as four equal bytes.
+    pub moves: S::List<[[u32; 4]; 2]>,
     /// For each group, output, byte and tree, that byte of its leaves, none of which is negative.
     pub leaves: S::List<[u8; 16]>,
 }
@@ -104,15 +121,17 @@ impl<S: Store> Step<S::Word> for BlockSweep<S> {
         self.keys.of_block(isa, input, cast_mut(keys))?;
         let (keys, states) = (cast_mut::<Row>(keys), cast_mut::<Row>(states));
         let output = output.as_chunks_mut::<SWEEP_LANES>().0;
-        let (mut trees, mut moves, mut leaves) = (&*self.trees, &*self.moves, &*self.leaves);
+        let (mut rows, mut counts) = (&*self.rows, &*self.counts);
+        let (mut moves, mut leaves) = (&*self.moves, &*self.leaves);
         for &[first, width, count, bytes] in self.groups.iter() {
-            let trees = take(&mut trees, count as usize)?;
-            for (state, &[count, _]) in states.iter_mut().zip(trees) {
+            let (rows, counts) =
+                (take(&mut rows, count as usize)?, take(&mut counts, count.div_ceil(2) as usize)?);
+            for (state, &count) in states.as_chunks_mut().0.iter_mut().zip(counts) {
                 *state = reach(isa, keys, take(&mut moves, count as usize)?)?;
             }
             for sums in part_mut(output, first as usize, width as usize)? {
                 for byte in 0..bytes {
-                    let totals = total(isa, states, trees, &mut leaves)?;
+                    let totals = total(isa, states, rows, &mut leaves)?;
                     for (sum, &total) in sums.iter_mut().zip(totals.as_flattened()) {
                         *sum = sum.plus(S::Word::from(total.into()).shift_up(8 * byte));
                     }
@@ -123,17 +142,23 @@ impl<S: Store> Step<S::Word> for BlockSweep<S> {
     }
 }
 
-/// The leaf of one tree that each event reaches.
+/// The leaves of two trees that each event reaches.
 #[inline(always)]
-fn reach<I: Isa>(isa: I, keys: &[Row], moves: &[[u32; 4]]) -> Option<Row> {
-    let mut states = [isa.splat_bytes(0); VECTORS];
-    for &[key, bound, from, to] in moves {
-        let rule = [isa.splat_bytes(bound), isa.splat_bytes(from), isa.splat_bytes(to)];
-        for (state, key) in states.iter_mut().zip(keys.get(key as usize)?) {
-            *state = isa.advance(*state, isa.bytes(key), rule);
+fn reach<I: Isa>(isa: I, keys: &[Row], moves: &[[[u32; 4]; 2]]) -> Option<[Row; 2]> {
+    let mut states = [[isa.splat_bytes(0); VECTORS]; 2];
+    for pair in moves {
+        for tree in 0..2 {
+            let [key, bound, from, to] = pair[tree];
+            let rule = [isa.splat_bytes(bound), isa.splat_bytes(from), isa.splat_bytes(to)];
+            let ([first, second], keys) = (states[tree], keys.get(key as usize)?);
+            states[tree] = [
+                isa.advance(first, isa.bytes(&keys[0]), rule),
+                isa.advance(second, isa.bytes(&keys[1]), rule),
+            ];
         }
     }
-    Some([isa.store_bytes(states[0]), isa.store_bytes(states[1])])
+    let [[a, b], [c, d]] = states;
+    Some([[isa.store_bytes(a), isa.store_bytes(b)], [isa.store_bytes(c), isa.store_bytes(d)]])
 }
 
 /// For each event, the sum over a group's trees of one byte of the leaf that it reaches.
@@ -141,15 +166,20 @@ fn reach<I: Isa>(isa: I, keys: &[Row], moves: &[[u32; 4]]) -> Option<Row> {
 fn total<I: Isa>(
     isa: I,
     states: &[Row],
-    trees: &[[u32; 2]],
+    rows: &[u32],
     leaves: &mut &[[u8; 16]],
 ) -> Option<[[u16; BYTES]; VECTORS]> {
-    let mut tallies = [isa.empty_tally(); VECTORS];
-    for (states, &[_, rows]) in states.iter().zip(trees) {
-        let leaves = take(leaves, rows as usize)?;
-        for (tally, state) in tallies.iter_mut().zip(states) {
-            *tally = isa.tally(*tally, isa.look_up(leaves, isa.bytes(state)));
+    let (mut totals, first) = ([[0; BYTES]; VECTORS], *leaves);
+    for (vector, total) in totals.iter_mut().enumerate() {
+        let mut tally = isa.empty_tally();
+        *leaves = first;
+        for (states, &rows) in states.iter().zip(rows) {
+            tally = isa.tally(
+                tally,
+                isa.look_up(take(leaves, rows as usize)?, isa.bytes(&states[vector])),
+            );
         }
+        *total = isa.store_tally(tally);
     }
-    Some([isa.store_tally(tallies[0]), isa.store_tally(tallies[1])])
+    Some(totals)
 }

@@ -18,8 +18,10 @@ pub struct WideDense<S: Store> {
     pub filters: usize,
     /// The first element of each position.
     pub origins: S::List<u32>,
-    /// The elements that a filter reads, as `[start, len]` counted from there.
-    pub spans: S::List<[u32; 2]>,
+    /// The first element, counted from there, of each span of adjacent ones that a filter reads.
+    pub spans: S::List<u32>,
+    /// The elements in a span.
+    pub span: usize,
     /// Each filter's weights in turn.
     pub weights: S::List<i32>,
 }
@@ -34,8 +36,8 @@ impl<S: Store> Step<S::Word> for WideDense<S> {
             let mut weights = &*self.weights;
             for sums in results.by_ref().take(self.filters) {
                 sums.fill(0.into());
-                for &[start, len] in self.spans.iter() {
-                    let (start, len) = (origin as usize + start as usize, len as usize);
+                for &start in self.spans.iter() {
+                    let (start, len) = (origin as usize + start as usize, self.span);
                     let values = part(input, start * lanes, len * lanes)?;
                     add_products(sums, values, take(&mut weights, len)?)?;
                 }

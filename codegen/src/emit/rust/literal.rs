@@ -75,7 +75,7 @@ macro_rules! structs {
 
 structs! {
     Encoder { plain, offset, step, low, high, reserved, biases }
-    NarrowEncoder { reserves, scale, offset, low, high, reserved }
+    NarrowEncoder { reserves, scale, zero, low, high, reserved }
     Frame { lanes, input, formats, output, value_lines }
     Keys { keys, rows }
 }
@@ -95,9 +95,9 @@ macro_rules! steps {
 steps! {
     Argmax { input, output }
     Binary { left, right, output, operator }
-    BlockSweep<Store> { input, output, keys, groups, trees, moves, leaves }
+    BlockSweep<Store> { input, output, keys, groups, rows, counts, moves, leaves }
     Constant<Store> { output, lanes, elements }
-    Dense<Store> { input, output, lanes, filters, pitch, origins, taps, run, weights, rules }
+    Dense<Store> { input, output, lanes, filters, origins, spans, pairs, odd, run, weights, rules }
     EventSweep<Store> { input, output, keys, counts, moves, runs, leaves }
     Gather<Store> { input, output, pads, spans }
     Lookup<Store> { input, output, lanes, rules, entries }
@@ -105,5 +105,5 @@ steps! {
     Replace<Store> { input, output, lanes, rules }
     Requantise<Store> { input, output, lanes, rules }
     Walk<Store> { input, output, lanes, trees, nodes, leaves }
-    WideDense<Store> { input, output, lanes, filters, origins, spans, weights }
+    WideDense<Store> { input, output, lanes, filters, origins, spans, span, weights }
 }

@@ -55,7 +55,8 @@ impl<W: Word> Planner<'_, W> {
                     work,
                 );
             } else {
-                let work = (ranking.len() + swept.len().min(GROUP)) * SWEEP_LANES;
+                let work =
+                    (ranking.len() + swept.len().next_multiple_of(2).min(GROUP)) * SWEEP_LANES;
                 self.push_with_work(
                     Step::BlockSweep(sweep::block(&swept, &ranking, input, output)),
                     work,

@@ -31,8 +31,7 @@ impl Ranking {
         self.keys.len()
     }
 
-    /// Each move of a tree, as its key and `[bound, from, to]`.
-    fn moves(&self, shape: &Shape) -> Vec<(usize, [u8; 3])> {
+    fn moves(&self, shape: &Shape) -> Vec<Move> {
         let mut moves = vec![];
         for cut in &shape.cuts {
             for (number, &threshold) in cut.thresholds.iter().enumerate() {
@@ -49,23 +48,41 @@ impl Ranking {
     }
 
     fn tables<W: Word>(&self) -> Keys<Owned<W>> {
-        let mut rows: Vec<[W; INTS]> = vec![];
+        let (mut keys, mut rows) = (vec![], Vec::<[W; INTS]>::new());
         let row = |codes: &[i64]| {
             std::array::from_fn(|i| W::saturate(*codes.get(i).unwrap_or(&i64::MAX)))
         };
-        for (_, thresholds) in &self.keys {
+        for (feature, thresholds) in &self.keys {
+            let first = rows.len();
             if thresholds.len() <= INTS {
                 rows.push(row(thresholds));
-                continue;
+            } else {
+                let (full, rest) = thresholds.as_chunks::<INTS>();
+                rows.push(row(&Vec::from_iter(full.iter().map(|row| row[INTS - 1]))));
+                rows.extend(full.iter().map(|codes| row(codes)).chain([row(rest)]));
             }
-            let (full, rest) = thresholds.as_chunks::<INTS>();
-            rows.push(row(&Vec::from_iter(full.iter().map(|row| row[INTS - 1]))));
-            rows.extend(full.iter().map(|codes| row(codes)).chain([row(rest)]));
+            keys.push([*feature, rows.len() - first].map(index));
         }
-        let keys =
-            self.keys.iter().map(|(feature, thresholds)| [*feature, thresholds.len()].map(index));
-        Keys { keys: keys.collect(), rows: rows.into() }
+        Keys { keys: keys.into(), rows: rows.into() }
     }
+}
+
+/// A key, and `[bound, from, to]`.
+type Move = (usize, [u8; 3]);
+
+/// The moves of up to `N` trees, padded with moves from leaf 0 to leaf 0, which do nothing.
+fn side_by_side<const N: usize>(shapes: &[&Shape], ranking: &Ranking) -> Vec<[Move; N]> {
+    let count = shapes.iter().map(|shape| shape.move_count()).fold(0, usize::max);
+    let mut slots = vec![[Move::default(); N]; count];
+    for (lane, shape) in shapes.iter().enumerate() {
+        slots.iter_mut().zip(ranking.moves(shape)).for_each(|(slot, next)| slot[lane] = next);
+    }
+    slots
+}
+
+fn splat((key, rule): Move) -> [u32; 4] {
+    let [bound, from, to] = rule.map(|byte| u32::from_ne_bytes([byte; 4]));
+    [index(key), bound, from, to]
 }
 
 fn runs<'a, 's>(shapes: &'a [&'s Shape]) -> impl Iterator<Item = &'a [&'s Shape]> {
@@ -84,20 +101,12 @@ pub fn event<W: Word>(
 ) -> EventSweep<Owned<W>> {
     let (mut counts, mut moves) = (vec![], vec![]);
     for vector in shapes.chunks(BYTES) {
-        let (first, count) =
-            (moves.len(), vector.iter().map(|shape| shape.move_count()).fold(0, usize::max));
-        // A move from leaf 0 to leaf 0 does nothing.
-        moves.resize(first + count, [[0; BYTES]; 4]);
-        counts.push(index(count));
-        for (lane, shape) in vector.iter().enumerate() {
-            for (slot, (key, [bound, from, to])) in
-                moves[first..].iter_mut().zip(ranking.moves(shape))
-            {
-                slot.iter_mut()
-                    .zip([key as u8, bound, from, to])
-                    .for_each(|(part, byte)| part[lane] = byte);
-            }
-        }
+        let slots = side_by_side::<BYTES>(vector, ranking);
+        counts.push(index(slots.len()));
+        moves.extend(slots.into_iter().map(|slot| {
+            let [bound, from, to] = [0, 1, 2].map(|part| slot.map(|(_, rule)| rule[part]));
+            [slot.map(|(key, _)| key as u8), bound, from, to]
+        }));
     }
     let (mut headers, mut leaves) = (vec![], vec![]);
     for run in runs(shapes) {
@@ -126,8 +135,13 @@ pub fn block<W: Word>(
     output: Region,
 ) -> BlockSweep<Owned<W>> {
     let rows = |shape: &Shape| shape.leaves().div_ceil(16);
-    let (mut groups, mut leaves) = (vec![], vec![]);
+    let (mut groups, mut counts, mut moves, mut leaves) = (vec![], vec![], vec![], vec![]);
     for group in runs(shapes).flat_map(|run| run.chunks(GROUP)) {
+        for pair in group.chunks(2) {
+            let pair = side_by_side::<2>(pair, ranking);
+            counts.push(index(pair.len()));
+            moves.extend(pair.into_iter().map(|both| both.map(splat)));
+        }
         let highest = group.iter().flat_map(|shape| shape.values()).fold(0, |a, &b| i64::max(a, b));
         let bytes = (i64::BITS - highest.leading_zeros()).div_ceil(8) as usize;
         groups.push([group[0].output, group[0].width(), group.len(), bytes].map(index));
@@ -139,17 +153,14 @@ pub fn block<W: Word>(
             leaves.extend(values.map(|value| value.to_le_bytes()[byte]));
         }
     }
-    let splat = |(key, rule): (usize, [u8; 3])| {
-        let [bound, from, to] = rule.map(|byte| u32::from_ne_bytes([byte; 4]));
-        [index(key), bound, from, to]
-    };
     BlockSweep {
         input,
         output,
         keys: ranking.tables(),
         groups: groups.into(),
-        trees: shapes.iter().map(|shape| [shape.move_count(), rows(shape)].map(index)).collect(),
-        moves: shapes.iter().flat_map(|shape| ranking.moves(shape)).map(splat).collect(),
+        rows: shapes.iter().map(|shape| index(rows(shape))).collect(),
+        counts: counts.into(),
+        moves: moves.into(),
         leaves: leaves.as_chunks().0.to_vec().into(),
     }
 }

@@ -34,6 +34,30 @@ macro_rules! halves {
     };
 }
 
+impl Avx2 {
+    /// Zipping each row with the one half-way on transposes the fours in two rounds.
+    #[inline(always)]
+    fn transpose_eight(self, mut rows: [__m256i; 8]) -> [__m256i; 8] {
+        for four in rows.as_chunks_mut::<4>().0 {
+            for _ in 0..2 {
+                let [a, b, c, d] = *four;
+                *four = x86!([
+                    _mm256_unpacklo_epi32(a, c),
+                    _mm256_unpackhi_epi32(a, c),
+                    _mm256_unpacklo_epi32(b, d),
+                    _mm256_unpackhi_epi32(b, d)
+                ]);
+            }
+        }
+        for place in 0..4 {
+            let (upper, lower) = (rows[place], rows[place + 4]);
+            rows[place] = x86!(_mm256_permute2x128_si256::<0x20>(upper, lower));
+            rows[place + 4] = x86!(_mm256_permute2x128_si256::<0x31>(upper, lower));
+        }
+        rows
+    }
+}
+
 impl Isa for Avx2 {
     type Bytes = Halves;
     /// The sums of the bytes read in pairs as 16-bit integers, and of the odd bytes alone.
@@ -140,6 +164,22 @@ impl Isa for Avx2 {
     fn narrow(self, [low, high]: Halves) -> [i16; INTS] {
         let packed = x86!(_mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high)));
         x86!(transmute::<__m256i, [i16; INTS]>(packed))
+    }
+
+    #[inline(always)]
+    fn transpose(self, rows: &[[i32; INTS]; INTS]) -> [[i32; INTS]; INTS] {
+        let rows = x86!(transmute::<[[i32; INTS]; INTS], [Halves; INTS]>(*rows));
+        let mut columns = rows;
+        for (down, across) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let mut eight = [rows[0][0]; 8];
+            for (place, row) in eight.iter_mut().enumerate() {
+                *row = rows[8 * down + place][across];
+            }
+            for (place, &column) in self.transpose_eight(eight).iter().enumerate() {
+                columns[8 * across + place][down] = column;
+            }
+        }
+        x86!(transmute::<[Halves; INTS], [[i32; INTS]; INTS]>(columns))
     }
 
     #[inline(always)]

@@ -65,9 +65,8 @@ impl Isa for Avx512 {
 
     #[inline(always)]
     fn advance(self, state: __m512i, key: __m512i, [bound, from, to]: [__m512i; 3]) -> __m512i {
-        let moves =
-            x86!(_mm512_mask_cmpeq_epi8_mask(_mm512_cmple_epi8_mask(bound, key), state, from));
-        x86!(_mm512_mask_mov_epi8(state, moves, to))
+        let target = x86!(_mm512_mask_mov_epi8(from, _mm512_cmple_epi8_mask(bound, key), to));
+        x86!(_mm512_mask_mov_epi8(state, _mm512_cmpeq_epi8_mask(state, from), target))
     }
 
     #[inline(always)]
@@ -121,6 +120,25 @@ impl Isa for Avx512 {
     #[inline(always)]
     fn narrow(self, ints: __m512i) -> [i16; INTS] {
         x86!(transmute::<__m256i, [i16; INTS]>(_mm512_cvtsepi32_epi16(ints)))
+    }
+
+    #[inline(always)]
+    fn transpose(self, rows: &[[i32; INTS]; INTS]) -> [[i32; INTS]; INTS] {
+        // Zipping each row with the one half-way on transposes them in four rounds.
+        let first = x86!(_mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23));
+        let second = x86!(_mm512_add_epi32(first, _mm512_set1_epi32(8)));
+        let mut rows = x86!(transmute::<[[i32; INTS]; INTS], [__m512i; INTS]>(*rows));
+        for _ in 0..4 {
+            let before = rows;
+            for (place, zipped) in rows.as_chunks_mut().0.iter_mut().enumerate() {
+                let (a, b) = (before[place], before[place + INTS / 2]);
+                *zipped = x86!([
+                    _mm512_permutex2var_epi32(a, first, b),
+                    _mm512_permutex2var_epi32(a, second, b)
+                ]);
+            }
+        }
+        x86!(transmute::<[__m512i; INTS], [[i32; INTS]; INTS]>(rows))
     }
 
     #[inline(always)]
