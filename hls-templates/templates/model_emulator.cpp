@@ -54,26 +54,28 @@ struct Format {
     std::int64_t low, high;
     double (*round)(double);
     std::optional<std::int64_t> missing;
+    // Whether a float tells all codes apart. A double is then rounded to one first, as everywhere.
+    bool is_float;
 };
 {% for list, count, ports in [("inputs", "INPUTS", inputs), ("outputs", "OUTPUTS", outputs)] %}
 
 const Format {{ list }}[{{ count }}] = {
 {% for port in ports %}
-    { {{- port.offset }}, {{ port.step }}, {{ port.low }}, {{ port.high }}, {{ port.rounding }}, {{ port.missing -}} },
+    { {{- port.offset }}, {{ port.step }}, {{ port.low }}, {{ port.high }}, {{ port.rounding }}, {{ port.missing }}, {{ port.is_float -}} },
 {% endfor %}
 };
 {% endfor %}
 
 std::int64_t encode(int input, double value) {
     const Format& format = inputs[input];
-    if (std::isnan(value)) {
+    if (std::isnan(value) || float(value) == float({{ marker }})) {
         if (format.missing) return *format.missing;
         throw std::domain_error("{{ name }}: input " + std::to_string(input) +
                                 " is missing, and its format has no code for that");
     }
-    const double exact = (value - format.offset) / format.step;
+    const double exact = ((format.is_float ? float(value) : value) - format.offset) / format.step;
     const double code = format.round(std::clamp(exact, double(format.low), double(format.high)));
-    const bool is_reserved = format.missing == std::int64_t(code);
+    const bool is_reserved = format.low < format.high && format.missing == std::int64_t(code);
     return std::int64_t(!is_reserved ? code : exact < code ? code - 1 : code + 1);
 }
 

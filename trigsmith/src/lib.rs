@@ -7,10 +7,14 @@ pub mod cli;
 pub mod compile;
 #[cfg(feature = "verify")]
 pub mod demo;
+#[cfg(feature = "verify")]
+pub mod emulator;
 mod error;
 pub mod files;
 pub mod folder;
 pub mod inspect;
+#[cfg(feature = "verify")]
+pub mod patterns;
 pub mod predict;
 mod saturation;
 mod shrink;

@@ -12,6 +12,7 @@ pub(super) fn file(design: &Design) -> File {
     let facts = context! {
         name, hash,
         provenance => provenance.to_vec(),
+        marker => program.missing_marker.map_or("NAN".into(), |marker| format!("{marker:?}")),
         inputs => Vec::from_iter(program.inputs.iter().map(format)),
         outputs => Vec::from_iter(program.outputs.iter().map(format)),
     };
@@ -23,9 +24,10 @@ fn format(Port { format, .. }: &Port) -> minijinja::Value {
     let rounding = serde_json::to_value(format.rounding).unwrap_or_default();
     context! {
         low, high,
+        is_float => format.resolves_in_f32().to_string(),
         offset => format!("{:?}", format.offset),
         step => format!("{:?}", format.step),
         rounding => rounding.as_str(),
-        missing => format.missing.map_or("std::nullopt".into(), |code| code.to_string()),
+        missing => format.encode(f64::NAN).map_or("std::nullopt".into(), |code| code.to_string()),
     }
 }

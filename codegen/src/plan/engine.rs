@@ -148,6 +148,9 @@ fn unsaturated(format: &Format) -> [f64; 2] {
         return [f64::INFINITY, f64::NEG_INFINITY];
     };
     [f64::NEG_INFINITY, f64::INFINITY].map(|end| {
+        if !format.saturates(end) {
+            return end;
+        }
         let [mut inside, mut outside] = [middle, end].map(|x| reorder(x.to_bits() as i64));
         while inside.abs_diff(outside) > 1 {
             let between = inside.midpoint(outside);

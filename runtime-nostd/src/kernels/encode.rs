@@ -23,7 +23,7 @@ pub struct Encoder<S: Store> {
     pub low: S::List<f64>,
     /// The highest ordinary code.
     pub high: S::List<f64>,
-    /// The reserved code, or NaN.
+    /// The code of a missing value, or NaN.
     pub reserved: S::List<f64>,
     /// `[up, down]` for a positive value, and for a negative one. A value that is more than `up`
     /// above the nearest code takes the next one, and likewise for `down`.
@@ -46,7 +46,8 @@ impl<S: Store> Encoder<S> {
             let exact = if self.plain { shifted * step[i] } else { shifted / step[i] };
             let held = if exact > low[i] { exact } else { low[i] };
             let held = if held < high[i] { held } else { high[i] };
-            let held = if self.plain { held } else { round(held, &self.biases[i], reserved[i]) };
+            let is_done = self.plain || low[i] == high[i];
+            let held = if is_done { held } else { round(held, &self.biases[i], reserved[i]) };
             let code = if value.is_nan() { reserved[i] } else { held };
             lacks_code |= code.is_nan();
             let rounded = (code + MIDDLE).to_bits().wrapping_sub(MIDDLE.to_bits());
@@ -118,7 +119,7 @@ pub struct NarrowEncoder<S: Store> {
     pub low: S::List<f32>,
     /// The highest ordinary value, in steps.
     pub high: S::List<f32>,
-    /// The value of the reserved code in steps, or NaN.
+    /// The code of a missing value plus the offset in steps, or NaN.
     pub reserved: S::List<f32>,
 }
 

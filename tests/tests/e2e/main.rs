@@ -4,5 +4,6 @@ mod benchmark_models;
 mod compile;
 mod event_files;
 mod stumps;
+mod integration;
 mod usage;
 mod verify;

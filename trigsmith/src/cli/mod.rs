@@ -2,7 +2,9 @@
 
 mod compile;
 mod demo;
+mod emulator;
 mod inspect;
+mod patterns;
 mod predict;
 mod synth;
 mod terminal;
@@ -42,6 +44,11 @@ enum Command {
     Synth(synth::Arguments),
     /// Show the shape, formats and error of a model or a compiled folder
     Inspect(inspect::Arguments),
+    /// Build and check the bit-exact emulator, as the shared library that CMS loads
+    Emulator(emulator::Arguments),
+    /// Write EMP or APx pattern files for a board test, or check a capture
+    #[command(subcommand)]
+    Patterns(patterns::Command),
 }
 
 /// How a command that ran to its end came out.
@@ -90,5 +97,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Status> {
         Command::Verify(arguments) => verify::run(arguments, terminal),
         Command::Synth(arguments) => synth::run(arguments, terminal),
         Command::Inspect(arguments) => inspect::run(arguments, terminal),
+        Command::Emulator(arguments) => emulator::run(arguments, terminal),
+        Command::Patterns(command) => patterns::run(command, terminal),
     }
 }

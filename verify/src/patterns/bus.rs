@@ -107,9 +107,13 @@ impl<'a> Bus<'a> {
     }
 
     /// A pattern of `len` clocks, idle but for each event at its clock.
-    pub fn pattern(&self, len: usize, events: impl Iterator<Item = (usize, Vec<i64>)>) -> Pattern {
+    pub fn pattern<'e>(
+        &self,
+        len: usize,
+        events: impl Iterator<Item = (usize, &'e [i64])>,
+    ) -> Pattern {
         let mut clocks = vec![vec![Frame::default(); self.links.len()]; len];
-        events.for_each(|(clock, codes)| clocks[clock] = self.pack(&codes));
+        events.for_each(|(clock, codes)| clocks[clock] = self.pack(codes));
         Pattern { links: self.links.clone(), clocks, has_flags: true }
     }
 

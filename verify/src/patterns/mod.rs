@@ -42,6 +42,13 @@ pub struct Frame {
 }
 
 impl Pattern {
+    /// The first clock at which a link says that it is valid.
+    pub fn first_valid(&self) -> Option<usize> {
+        self.clocks
+            .iter()
+            .position(|frames| self.has_flags && frames.iter().any(|frame| frame.valid))
+    }
+
     /// The same clocks of only these links, or else the first of them that is absent.
     pub fn select(&self, links: &[usize]) -> Result<Pattern, usize> {
         let column = |&link: &usize| self.links.iter().position(|&other| other == link).ok_or(link);

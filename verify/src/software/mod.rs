@@ -66,7 +66,9 @@ impl<'a> Driver<'a> {
         let mut events: Vec<Vec<f32>> = (0..columns[0].len())
             .map(|row| columns.iter().map(|column| column[row]).collect())
             .collect();
-        events.push(vec![f32::NAN; ports.len()]);
+        let marker = self.program.missing_marker.map_or(f32::NAN, |marker| marker as f32);
+        events.extend([f32::NAN, marker].map(|missing| vec![missing; ports.len()]));
+        let meant = |value: f32| if value == marker { f64::NAN } else { value.into() };
         let found = self.ask(
             "encode",
             &Vec::from_iter(events.iter().flatten().map(|value| i64::from(value.to_bits()))),
@@ -75,7 +77,7 @@ impl<'a> Driver<'a> {
             let codes: Option<Vec<i64>> = ports
                 .iter()
                 .zip(values)
-                .map(|(port, &value)| port.format.encode(value.into()))
+                .map(|(port, &value)| port.format.encode(meant(value)))
                 .collect();
             let expected = codes.unwrap_or(vec![REFUSED; ports.len()]);
             if let Some(input) = (0..ports.len()).find(|&input| found[input] != expected[input]) {

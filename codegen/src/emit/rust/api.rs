@@ -106,11 +106,24 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
         Some(narrow) => narrow.literal("input", tables),
         None => encoder(&design.program.inputs, 1).literal("input", tables),
     };
+    let marker = design
+        .program
+        .missing_marker
+        .map(|marker| marker as f32)
+        .filter(|marker| marker.is_finite());
+    let marked = marker.map(|marker| {
+        let bits = proc_macro2::Literal::u32_unsuffixed(marker.to_bits());
+        quote!(let values = &values.map(|x| if x == f32::from_bits(#bits) { f32::NAN } else { x });)
+    });
+    let also = marker.map_or(String::new(), |marker| format!(", and so is {marker:?}"));
+    let summary = format!(
+        " Rounds and saturates one event's values to input codes. NaN is a missing value{also}."
+    );
     let scale = |port: &Port| [port.format.offset, port.format.step];
     let scales =
         tables.add("output_scales", &Vec::from_iter(design.program.outputs.iter().map(scale)));
     quote! {
-        /// A value was NaN, and its input reserves no code for a missing value.
+        /// A value was missing, and its input reserves no code for that.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub struct MissingInput {
             /// The first such input, counted from 0.
@@ -126,7 +139,7 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
 
         impl core::error::Error for MissingInput {}
 
-        /// Rounds and saturates one event's values to input codes. NaN is a missing value.
+        #[doc = #summary]
         ///
         /// # Errors
         /// If a value is missing, and its input has no code for that.
@@ -134,6 +147,7 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
         pub fn encode(values: &[f32; INPUTS]) -> Result<[Input; INPUTS], MissingInput> {
             type Store = kernels::Static<i32>;
             let encoder = &const { #encoder };
+            #marked
             let mut codes = [0; INPUTS];
             if encoder.encode(values, &mut codes) {
                 Ok(codes)
