@@ -79,3 +79,37 @@ fn biases(rounding: Rounding) -> [[f64; 2]; 2] {
         Rounding::AwayFromZero => [ceil, floor],
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn f32_arithmetic_is_chosen_only_where_it_gives_the_same_codes() {
+        let (rng, mut chosen) = (&mut ChaCha8Rng::seed_from_u64(0), 0);
+        for _ in 0..4000 {
+            let step = 2f64.powi([-140, -126, -7, 0, 104, 130][rng.random_range(0..6)]);
+            let steps = [0, 1, -6, 1 << 21, -1 << 22, 1 << 30][rng.random_range(0..6)];
+            let (bits, signed) = (rng.random_range(1..=24), rng.random());
+            let mut format =
+                Format { bits, signed, ..Format::covering(0, 0, step, f64::from(steps) * step) };
+            let [low, high] = format.codes();
+            format.missing = [None, Some(low), Some(high)][rng.random_range(0..3)];
+            let Some(encoder) = narrow_encoder(&Port::numbered("x", [format])) else { continue };
+            chosen += 1;
+            let codes = [low, high, -i64::from(steps), rng.random_range(low..=high)];
+            let marks = codes
+                .map(|code| [-0.5, 0.0, 0.5].map(|part| (format.value(code) + part * step) as f32));
+            let marks = marks.into_iter().flatten().chain([f32::MIN, f32::MAX, f32::NAN]);
+            for x in marks.flat_map(|x| [x.next_down(), x, x.next_up()]) {
+                let mut code = [0i32];
+                let found = encoder.encode(&[x], &mut code).then_some(code[0].into());
+                assert_eq!(found, format.encode(x.into()), "{x:?} in {format:?}");
+            }
+        }
+        assert!(chosen > 1000);
+    }
+}
