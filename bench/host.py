@@ -98,7 +98,9 @@ def network(name: str, shape: list[int], filters: list[int], widths: list[int]) 
         add("Relu")
     nodes.pop()
     first = helper.make_tensor_value_info("v0", onnx.TensorProto.FLOAT, ["n", *shape])
-    last = helper.make_tensor_value_info(f"v{len(nodes)}", onnx.TensorProto.FLOAT, ["n", widths[-1]])
+    last = helper.make_tensor_value_info(
+        f"v{len(nodes)}", onnx.TensorProto.FLOAT, ["n", widths[-1]]
+    )
     graph = helper.make_graph(nodes, name, [first], [last], constants)
     opsets = [helper.make_opsetid("", 17)]
     events = pd.DataFrame(rng.normal(size=(1000, int(np.prod(shape))))).add_prefix("x")
@@ -153,7 +155,9 @@ def per_event(predict: Callable[[], object]) -> float:
 
 def time_xgboost(case: Case, rows: np.ndarray) -> float:
     booster = xgboost.Booster({"nthread": 1}, model_file=case.model)
-    return per_event(lambda: booster.inplace_predict(rows, predict_type="margin", validate_features=False))
+    return per_event(
+        lambda: booster.inplace_predict(rows, predict_type="margin", validate_features=False)
+    )
 
 
 def time_tl2cgen(case: Case, rows: np.ndarray) -> float:
@@ -182,8 +186,14 @@ def time_ydf(case: Case, rows: np.ndarray) -> float:
         trees, depth = map(int, case.name.split("_")[-1].split("x"))
         shape = {"max_depth": depth + 1}
         if "lgb" in case.name:
-            shape = {"max_num_nodes": depth, "max_depth": -1, "growing_strategy": "BEST_FIRST_GLOBAL"}  # type: ignore[dict-item]
-        learner = ydf.GradientBoostedTreesLearner("target", num_trees=trees, early_stopping="NONE", validation_ratio=0.0, **shape)
+            shape = {
+                "max_num_nodes": depth,
+                "max_depth": -1,
+                "growing_strategy": "BEST_FIRST_GLOBAL",
+            }  # type: ignore[dict-item]
+        learner = ydf.GradientBoostedTreesLearner(
+            "target", num_trees=trees, early_stopping="NONE", validation_ratio=0.0, **shape
+        )
         learner.train(events).save(str(saved))
     table = pd.DataFrame(rows, columns=events.columns.drop("target"))
     timing = ydf.load_model(str(saved)).benchmark(table, 0.3, 0.1, batch_size=1000, num_threads=1)

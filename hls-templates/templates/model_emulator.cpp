@@ -75,7 +75,7 @@ std::int64_t encode(int input, double value) {
     }
     const double exact = ((format.is_float ? float(value) : value) - format.offset) / format.step;
     const double code = format.round(std::clamp(exact, double(format.low), double(format.high)));
-    const bool is_reserved = format.low < format.high && format.missing == std::int64_t(code);
+    const bool is_reserved = format.missing == std::int64_t(code);
     return std::int64_t(!is_reserved ? code : exact < code ? code - 1 : code + 1);
 }
 

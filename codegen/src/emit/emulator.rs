@@ -28,6 +28,6 @@ fn format(Port { format, .. }: &Port) -> minijinja::Value {
         offset => format!("{:?}", format.offset),
         step => format!("{:?}", format.step),
         rounding => rounding.as_str(),
-        missing => format.encode(f64::NAN).map_or("std::nullopt".into(), |code| code.to_string()),
+        missing => format.missing.map_or("std::nullopt".into(), |code| code.to_string()),
     }
 }

@@ -20,7 +20,7 @@ pub fn encoder(ports: &[Port], rows: usize) -> Encoder<Owned<i32>> {
         low: formats().map(|format| format.ordinary()[0] as f64).collect(),
         high: formats().map(|format| format.ordinary()[1] as f64).collect(),
         reserved: formats()
-            .map(|format| format.encode(f64::NAN).map_or(f64::NAN, |code| code as f64))
+            .map(|format| format.missing.map_or(f64::NAN, |code| code as f64))
             .collect(),
         biases: formats().filter(|_| !plain).map(|format| biases(format.rounding)).collect(),
     }
@@ -41,7 +41,7 @@ pub fn narrow_encoder(ports: &[Port]) -> Option<Narrow> {
             && [low, 0, high].iter().all(|&code| steps(format, code).abs() <= Narrow::LIMIT as f64)
     };
     formats().all(is_narrow).then(|| NarrowEncoder {
-        reserves: formats().any(|format| format.encode(f64::NAN).is_some()),
+        reserves: formats().any(|format| format.missing.is_some()),
         scale: formats().map(|format| format.step.recip() as f32).collect(),
         zero: formats()
             .map(|format| (Narrow::MIDDLE + steps(format, 0) as f32).to_bits())
@@ -49,9 +49,7 @@ pub fn narrow_encoder(ports: &[Port]) -> Option<Narrow> {
         low: formats().map(|format| steps(format, format.ordinary()[0]) as f32).collect(),
         high: formats().map(|format| steps(format, format.ordinary()[1]) as f32).collect(),
         reserved: formats()
-            .map(|format| {
-                format.encode(f64::NAN).map_or(f32::NAN, |code| steps(format, code) as f32)
-            })
+            .map(|format| format.missing.map_or(f32::NAN, |code| steps(format, code) as f32))
             .collect(),
     })
 }

@@ -46,8 +46,7 @@ impl<S: Store> Encoder<S> {
             let exact = if self.plain { shifted * step[i] } else { shifted / step[i] };
             let held = if exact > low[i] { exact } else { low[i] };
             let held = if held < high[i] { held } else { high[i] };
-            let is_done = self.plain || low[i] == high[i];
-            let held = if is_done { held } else { round(held, &self.biases[i], reserved[i]) };
+            let held = if self.plain { held } else { round(held, &self.biases[i], reserved[i]) };
             let code = if value.is_nan() { reserved[i] } else { held };
             lacks_code |= code.is_nan();
             let rounded = (code + MIDDLE).to_bits().wrapping_sub(MIDDLE.to_bits());

@@ -143,7 +143,7 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
         ///
         /// # Errors
         /// If a value is missing, and its input has no code for that.
-        #[inline]
+        #[inline(always)]
         pub fn encode(values: &[f32; INPUTS]) -> Result<[Input; INPUTS], MissingInput> {
             type Store = kernels::Static<i32>;
             let encoder = &const { #encoder };

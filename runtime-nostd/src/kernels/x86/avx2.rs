@@ -170,7 +170,8 @@ impl Isa for Avx2 {
     fn transpose(self, rows: &[[i32; INTS]; INTS]) -> [[i32; INTS]; INTS] {
         let rows = x86!(transmute::<[[i32; INTS]; INTS], [Halves; INTS]>(*rows));
         let mut columns = rows;
-        for (down, across) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        for quarter in 0..4 {
+            let (down, across) = (quarter / 2, quarter % 2);
             let mut eight = [rows[0][0]; 8];
             for (place, row) in eight.iter_mut().enumerate() {
                 *row = rows[8 * down + place][across];
