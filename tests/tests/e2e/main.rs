@@ -3,7 +3,7 @@
 mod benchmark_models;
 mod compile;
 mod event_files;
-mod stumps;
 mod integration;
+mod stumps;
 mod usage;
 mod verify;
