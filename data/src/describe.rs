@@ -68,6 +68,20 @@ pub fn describe(path: &Path) -> Result<Vec<TableInfo>> {
     tables.iter().map(|table| one(table)).collect()
 }
 
+/// Whether a path is meant as events rather than as a model. Any text can be read as CSV, so
+/// that format is known by its name alone.
+pub fn holds_events(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let endings = [".csv", ".tsv", ".root", ".parquet", ".npy", ".npz"];
+    let is_named = endings.iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending));
+    // A pipe has no size, and looking into it would use it up.
+    let is_binary = || {
+        formats::size(path).is_ok_and(|size| size > 0)
+            && describe(path).is_ok_and(|tables| tables.iter().all(|t| t.format != "CSV"))
+    };
+    !path.is_dir() && (is_named || path.to_string_lossy().contains(".root:") || is_binary())
+}
+
 impl fmt::Display for TableInfo {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let rows = self.rows.map(|rows| format!("{rows} rows, ")).unwrap_or_default();

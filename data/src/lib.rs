@@ -16,7 +16,7 @@ mod reader;
 pub mod stats;
 
 pub use columns::{Columns, Features, Wanted};
-pub use describe::{Column, Shape, TableInfo, describe};
+pub use describe::{Column, Shape, TableInfo, describe, holds_events};
 pub use error::{Error, Result};
 pub use events::Events;
 pub use labels::{Classes, Labels};

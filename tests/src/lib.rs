@@ -1,10 +1,14 @@
 //! Helpers for the end-to-end tests.
 
+mod browser;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
+
+pub use self::browser::Browser;
 
 /// A file or folder of the public material beside the checkout, such as `data/magic_test.csv`.
 /// Where that material is absent the test says so by name and ends; in CI it fails.

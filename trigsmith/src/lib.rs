@@ -18,6 +18,7 @@ pub mod patterns;
 pub mod predict;
 mod saturation;
 mod shrink;
+pub mod report;
 mod source;
 #[cfg(feature = "verify")]
 pub mod synth;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use trigsmith_data::{Columns, Features, Shape, Silent, describe};
-use trigsmith_tests::{checkout, shared};
+use trigsmith_tests::{Desk, checkout, shared};
 
 /// For each table and column, the CRC-32 of its values. `data/tests/fixtures/make.py` wrote them.
 type Readings = BTreeMap<String, BTreeMap<String, u32>>;
@@ -57,4 +57,14 @@ fn our_own_files_are_read_as_their_writers_read_them() {
 fn public_root_files_are_read_as_uproot_reads_them() {
     let Some(folder) = shared("data/root") else { return };
     compare(&folder, "shared_readings.json");
+}
+
+#[test]
+fn inspect_lists_a_files_trees_and_columns() {
+    let desk = Desk::default();
+    desk.copy(checkout().join("data/tests/fixtures/root.root"), "events");
+    desk.write("events.csv", "pt;process\n1,5;qcd\n");
+    assert!(desk.ok("inspect events").out.contains("events:ntuple: RNTuple, 120 rows"));
+    assert!(desk.ok("inspect events:simple").out.ends_with("2 columns\n  a  f32\n  b  f32\n"));
+    assert!(desk.ok("inspect events.csv").out.ends_with("  pt       number\n  process  text\n"));
 }

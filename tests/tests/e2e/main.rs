@@ -4,6 +4,8 @@ mod benchmark_models;
 mod compile;
 mod event_files;
 mod integration;
+mod report;
+mod report_page;
 mod stumps;
 mod usage;
 mod verify;

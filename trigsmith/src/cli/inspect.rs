@@ -2,17 +2,25 @@
 
 use std::path::PathBuf;
 
+use trigsmith_data::{describe, holds_events};
+
 use super::{Status, Terminal};
 use crate::{Result, load};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A model file or a compiled folder
-    #[arg(value_name = "MODEL|DIR")]
+    /// A model file, a compiled folder or a file of events
+    #[arg(value_name = "MODEL|DIR|FILE")]
     path: PathBuf,
 }
 
 pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
-    terminal.print(load(&arguments.path, terminal)?)?;
+    if holds_events(&arguments.path) {
+        terminal.print(
+            describe(&arguments.path)?.iter().map(ToString::to_string).collect::<String>(),
+        )?;
+    } else {
+        terminal.print(load(&arguments.path, terminal)?)?;
+    }
     Ok(Status::Done)
 }

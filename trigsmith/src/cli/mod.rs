@@ -6,6 +6,7 @@ mod emulator;
 mod inspect;
 mod patterns;
 mod predict;
+mod report;
 mod synth;
 mod terminal;
 mod train;
@@ -40,9 +41,11 @@ enum Command {
     Predict(predict::Arguments),
     /// Build and run a compiled folder's code, and compare every bit
     Verify(verify::Arguments),
+    /// Find the cut that gives a rate, the signal that it keeps, and what fixed point changes
+    Report(Box<report::Arguments>),
     /// Count a compiled folder's LUTs with Yosys, and find its clock with nextpnr
     Synth(synth::Arguments),
-    /// Show the shape, formats and error of a model or a compiled folder
+    /// Show the shape, formats and error of a model or a compiled folder, or a data file's columns
     Inspect(inspect::Arguments),
     /// Build and check the bit-exact emulator, as the shared library that CMS loads
     Emulator(emulator::Arguments),
@@ -95,6 +98,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Status> {
         Command::Compile(arguments) => compile::run(*arguments, terminal),
         Command::Predict(arguments) => predict::run(arguments, terminal),
         Command::Verify(arguments) => verify::run(arguments, terminal),
+        Command::Report(arguments) => report::run(*arguments, terminal),
         Command::Synth(arguments) => synth::run(arguments, terminal),
         Command::Inspect(arguments) => inspect::run(arguments, terminal),
         Command::Emulator(arguments) => emulator::run(arguments, terminal),

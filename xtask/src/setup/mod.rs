@@ -25,6 +25,7 @@ const TOOLS: &[Tool] = &[
     Tool { programs: &["yosys"], conda: Some("yosys=0.69"), debian: "yosys" },
     Tool { programs: &["verilator"], conda: Some("verilator=5.052"), debian: "verilator" },
     Tool { programs: &["iverilog", "vvp"], conda: Some("iverilog"), debian: "iverilog" },
+    Tool { programs: &["chromium"], conda: None, debian: "chromium" },
     Tool { programs: &["ghdl"], conda: None, debian: "ghdl" },
     Tool { programs: &["qemu-system-arm"], conda: None, debian: "qemu-system-arm" },
     Tool { programs: &["qemu-system-riscv32"], conda: None, debian: "qemu-system-misc" },
