@@ -113,19 +113,26 @@ fn number_text(number: f64) -> String {
 }
 
 fn classify<K: Copy + Eq + std::hash::Hash>(
-    keys: impl Iterator<Item = K> + Clone,
+    keys: impl Iterator<Item = K>,
     order: impl Fn(&K, &K) -> std::cmp::Ordering,
     name: impl Fn(K) -> String,
 ) -> Classes {
-    let mut index: HashMap<K, u32> = HashMap::new();
-    for key in keys.clone() {
-        index.entry(key).or_default();
-    }
-    let mut distinct: Vec<K> = index.keys().copied().collect();
-    distinct.sort_by(order);
-    index.extend(distinct.iter().copied().zip(0..));
-    Classes {
-        indices: keys.map(|key| index[&key]).collect(),
-        names: distinct.into_iter().map(name).collect(),
-    }
+    let (mut seen, mut places) = (Vec::new(), HashMap::new());
+    let place = |key: K| {
+        // Looking through a few classes is much faster than hashing.
+        let among_first = seen.iter().take(8).position(|known| *known == key);
+        among_first.unwrap_or_else(|| {
+            *places.entry(key).or_insert_with(|| {
+                seen.push(key);
+                seen.len() - 1
+            })
+        }) as u32
+    };
+    let mut indices: Vec<u32> = keys.map(place).collect();
+    let mut sorted: Vec<_> = seen.into_iter().enumerate().collect();
+    sorted.sort_by(|a, b| order(&a.1, &b.1));
+    let mut ranks = vec![0; sorted.len()];
+    sorted.iter().zip(0..).for_each(|((place, _), rank)| ranks[*place] = rank);
+    indices.iter_mut().for_each(|index| *index = ranks[*index as usize]);
+    Classes { indices, names: sorted.into_iter().map(|(_, key)| name(key)).collect() }
 }

@@ -153,7 +153,8 @@ fn a_multiclass_model_is_cut_on_one_class() {
     let rows = "a,b,c,y 5,1,0,q 0,4,9,w 0,3,1,w 1,2,3,t";
     assert_eq!(figures(&desk, rows, "")["accuracy"]["value"], 0.75);
     let found = figures(&desk, rows, "--class t --rate 1Hz --input-rate 3Hz");
-    assert_eq!([&found["auc"], &found["working_point"]["cut"]], [2.0 / 3.0, 3.0]);
+    assert!((found["auc"].as_f64().unwrap() - 2.0 / 3.0).abs() < 1e-15);
+    assert_eq!(found["working_point"]["cut"], 3.0);
     desk.refused("report model.json --data rows.csv --label y --rate 1kHz", &["--class"]);
     desk.refused("report model.json --data rows.csv --label y --class z", &["\"q\", \"w\", \"t\""]);
 }

@@ -43,6 +43,10 @@ fn apt_get(scratch: &Path) -> Command {
     command
 }
 
+/// Where Chromium finds a private library, and fonts on a machine that has none.
+const CHROMIUM_ENVIRONMENT: &str = r#"LD_LIBRARY_PATH="$LD_LIBRARY_PATH:$libraries/pulseaudio" \
+FONTCONFIG_PATH="$usr/../etc/fonts" XDG_DATA_HOME="$usr/share" "#;
+
 /// A script that tells a program where its files are, since it expects them under `/usr`.
 fn launcher(program: &str) -> String {
     let (environment, flags) = match program {
@@ -52,12 +56,15 @@ fn launcher(program: &str) -> String {
         "verilator" => {
             (r#"VERILATOR_ROOT="$usr/share/verilator" VERILATOR_BIN=../../bin/verilator_bin "#, "")
         }
+        "chromium" => (CHROMIUM_ENVIRONMENT, ""),
         _ => ("", ""),
     };
+    // Its file in `bin` is a script that knows only the paths of a real installation.
+    let folder = if program == "chromium" { "lib/chromium" } else { "bin" };
     format!(
         r#"usr="$tools/debian/usr"
 libraries="$usr/lib/$(uname -m)-linux-gnu"
 export LD_LIBRARY_PATH="$libraries:$tools/debian/lib/${{libraries##*/}}" PATH="$PATH:$usr/bin"
-{environment}exec "$usr/bin/{program}"{flags} "$@""#
+{environment}exec "$usr/{folder}/{program}"{flags} "$@""#
     )
 }

@@ -33,6 +33,7 @@ impl Layout {
         let mut dialect = find_delimiter(text);
         let rows: Vec<_> = rows(text, dialect).take(SAMPLE_ROWS).collect();
         let top = find_top(&rows).ok_or_else(|| match text.len() {
+            _ if !rows.is_empty() => invalid!("the first {} rows are all comments", rows.len()),
             CSV_ROW_BYTES => invalid!("line 1: {}", super::too_long()),
             _ if text.contains(&b'"') => invalid!("a quote in the header is never closed"),
             _ => invalid!("the file is empty"),
