@@ -16,9 +16,9 @@ pub mod inspect;
 #[cfg(feature = "verify")]
 pub mod patterns;
 pub mod predict;
+pub mod report;
 mod saturation;
 mod shrink;
-pub mod report;
 mod source;
 #[cfg(feature = "verify")]
 pub mod synth;

@@ -185,7 +185,7 @@ impl Study {
         survey.versus.settle();
         let versus = survey.versus.roc();
         let has_versus = !versus.levels.is_empty();
-        self.plan.versus = has_versus.then(|| Axis::covering(central_range(&versus, 0.01), 30));
+        self.plan.versus = has_versus.then(|| Axis::covering(central_range(&versus, 0.02), 40));
         self.largest_difference = survey.largest_difference;
         let reach = survey.largest_difference;
         let grid = [Axis::covering(survey.float_range, 80), Axis::covering([-reach, reach], 50)];

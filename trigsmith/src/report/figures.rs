@@ -93,6 +93,9 @@ pub struct WorkingPoint {
     pub background_passing: u64,
     /// The number of signal events that pass.
     pub signal_passing: u64,
+    /// A cut with few digits that passes the same events.
+    #[serde(skip)]
+    pub(super) short_cut: f64,
 }
 
 impl Report {
@@ -190,8 +193,12 @@ impl WorkingPoint {
             highest_failing.map_or(code(lowest_passing), |score| code(score) + 1)
         };
         let (input, efficiency) = (options.input_rate().hertz(), signal.estimate());
+        let cut = format.map_or(lowest_passing, |format| format.value(code(format)));
+        let mut rounded = (4..17).filter_map(|digits| format!("{cut:.digits$e}").parse().ok());
+        let short_cut = rounded.find(|&short| short <= cut && Some(short) > highest_failing);
         Some(Self {
-            cut: format.map_or(lowest_passing, |format| format.value(code(format))),
+            cut,
+            short_cut: short_cut.unwrap_or(cut),
             cut_code: format.map(code),
             // A rate that equals the target must not be rounded past it.
             rate_hz: (background.passed.sum() * input / background.all().sum()).min(target),

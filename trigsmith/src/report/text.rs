@@ -12,7 +12,7 @@ use super::{Figures, Rate, Report, WorkingPoint};
 type Cell = fn(&Figures) -> Option<String>;
 
 const ROWS: [(&str, Cell); 9] = [
-    ("Cut", |figures| Some(figures.working_point.as_ref()?.cut.to_string())),
+    ("Cut", |figures| Some(figures.working_point.as_ref()?.short_cut.to_string())),
     ("Cut code", |figures| Some(figures.working_point.as_ref()?.cut_code?.to_string())),
     ("Rate", |figures| figures.working_point.as_ref().map(rate)),
     ("Background passing", |figures| {
@@ -31,8 +31,8 @@ impl Report {
         let finding = match (&figures.working_point, self.target_rate_hz.map(Rate)) {
             (Some(point), Some(target)) => {
                 let cut = match point.cut_code {
-                    Some(code) => format!("code {code} (a score of {})", digits(point.cut)),
-                    None => digits(point.cut),
+                    Some(code) => format!("code {code} (a score of {})", point.short_cut),
+                    None => point.short_cut.to_string(),
                 };
                 let kept = efficiency(point).map(|kept| format!(" and keeps {kept} of the signal"));
                 let doubt = self

@@ -9,7 +9,7 @@ use crate::report::Rate;
 use crate::report::text::digits;
 
 /// The edges of the drawing area, in the units of the SVG's view box, from low values to high.
-const ACROSS: [f64; 2] = [66.0, 404.0];
+const ACROSS: [f64; 2] = [78.0, 406.0];
 const UP: [f64; 2] = [236.0, 10.0];
 
 /// One axis.

@@ -138,7 +138,7 @@ impl Plots<'_> {
             canvas.dots(class, self.in_bins(axis, model, estimates));
         });
         canvas
-            .finish("Turn-on", "The signal that passes the cut. Up to 1% at each end is not shown.")
+            .finish("Turn-on", "The signal that passes the cut. Up to 2% at each end is not shown.")
     }
 
     /// Puts each estimate in its bin, with two models side by side.
