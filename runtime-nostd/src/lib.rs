@@ -3,6 +3,8 @@
 #![no_std]
 
 pub mod kernels;
+#[cfg(feature = "menu")]
+pub mod menu;
 mod sources;
 
 pub use sources::KERNEL_SOURCES;
