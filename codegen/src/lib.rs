@@ -3,6 +3,7 @@
 pub mod emit;
 mod error;
 pub mod fixed;
+pub mod mcu;
 pub mod netlist;
 pub mod plan;
 pub mod quantise;

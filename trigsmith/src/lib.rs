@@ -2,6 +2,9 @@
 //!
 //! This is the one library API. The command line and the Python package are thin fronts over it.
 
+pub mod build_script;
+#[cfg(feature = "verify")]
+pub mod c_library;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod compile;

@@ -7,6 +7,7 @@ mod check;
 mod hardware;
 pub mod patterns;
 mod software;
+pub mod mcu;
 mod target;
 pub mod tools;
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use trigsmith_codegen::mcu::Core;
 
 use crate::{Failure, Job, Runner};
 
@@ -68,7 +69,6 @@ impl Target {
         job: &Job<'a>,
         scratch: &Path,
     ) -> Result<Box<dyn Runner + 'a>, Failure> {
-        let unbuilt = || Err(Failure::Unavailable(format!("{} has no runner", self.name())));
         match self {
             Target::Rust => crate::software::rust::build(job, scratch),
 
@@ -76,7 +76,9 @@ impl Target {
             Target::Verilog => crate::hardware::rtl::verilog(job, scratch),
             Target::Vhdl => crate::hardware::rtl::vhdl(job, scratch),
 
-            Target::CortexM0 | Target::CortexM4 | Target::Riscv32 => unbuilt(),
+            Target::CortexM0 => crate::mcu::build(Core::CortexM0, job, scratch),
+            Target::CortexM4 => crate::mcu::build(Core::CortexM4, job, scratch),
+            Target::Riscv32 => crate::mcu::build(Core::Riscv32, job, scratch),
         }
     }
 }

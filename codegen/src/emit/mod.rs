@@ -1,5 +1,6 @@
 //! The emitters, one module per language. They print, and decide nothing.
 
+pub mod c;
 mod circuit;
 mod emulator;
 pub mod hls;

@@ -1,5 +1,6 @@
 //! The command line: one module per command, each a thin front over the library.
 
+mod c_library;
 mod compile;
 mod demo;
 mod emulator;
@@ -43,6 +44,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Find the cut that gives a rate, the signal that it keeps, and what fixed point changes
     Report(Box<report::Arguments>),
+    /// Build a compiled folder into a C header and a static library for a microcontroller
+    CLibrary(c_library::Arguments),
     /// Count a compiled folder's LUTs with Yosys, and find its clock with nextpnr
     Synth(synth::Arguments),
     /// Show the shape, formats and error of a model or a compiled folder, or a data file's columns
@@ -100,6 +103,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Status> {
         Command::Verify(arguments) => verify::run(arguments, terminal),
         Command::Report(arguments) => report::run(*arguments, terminal),
         Command::Synth(arguments) => synth::run(arguments, terminal),
+        Command::CLibrary(arguments) => c_library::run(arguments, terminal),
         Command::Inspect(arguments) => inspect::run(arguments, terminal),
         Command::Emulator(arguments) => emulator::run(arguments, terminal),
         Command::Patterns(command) => patterns::run(command, terminal),

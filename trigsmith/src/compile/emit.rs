@@ -4,9 +4,9 @@ use rayon::prelude::*;
 use trigsmith_codegen::emit::{self, Design, File, Vector};
 use trigsmith_codegen::netlist::{Hardware, check_size};
 
-use super::{Compiled, Language};
+use super::{Compiled, Language, Purpose};
 use crate::folder::Manifest;
-use crate::{Progress, Result};
+use crate::{Error, Progress, Result};
 
 /// The most events that a test bench carries, and the most codes in all of them.
 const VECTORS: usize = 200;
@@ -46,9 +46,9 @@ impl Compiled {
         let hardware =
             languages.iter().any(|language| *language != Language::Rust).then(build).transpose()?;
         let pipeline = hardware.as_ref().and_then(|hardware| hardware.pipeline.as_ref());
-        let files = self.with_design(|design| {
+        let files: Vec<File> = self.with_design(|design| {
             let emit = |language: &Language| match (language, &hardware, pipeline) {
-                (Language::Rust, ..) => emit::rust::files(design),
+                (Language::Rust, ..) => emit::rust::files(design, manifest.options.optimize),
                 (Language::Hls, Some(hardware), _) => emit::hls::files(design, hardware),
                 (Language::Verilog, Some(hardware), Some(pipeline)) => {
                     emit::verilog::files(design, hardware, pipeline)
@@ -60,6 +60,13 @@ impl Compiled {
             };
             languages.par_iter().flat_map_iter(emit).collect()
         });
+        if manifest.options.purpose == Purpose::Mcu
+            && !files.iter().any(|file| file.path.ends_with("/mcu.rs"))
+        {
+            return Err(Error::invalid(
+                "the model is too large for a microcontroller: it needs over 3 MB of flash or 1 MB of stack",
+            ));
+        }
         let rtl = pipeline.filter(|_| has(Language::Verilog) || has(Language::Vhdl));
         manifest.latency_cycles = rtl.map(|pipeline| pipeline.schedule.latency);
         manifest.timing = rtl.map(|pipeline| pipeline.timing);
@@ -78,6 +85,9 @@ impl Compiled {
                 .into_iter()
                 .filter(|language| options.emit.contains(language))
                 .collect());
+        }
+        if options.purpose == Purpose::Mcu {
+            return Ok(vec![Language::Rust]);
         }
         match check_size(&self.program, &options.hardware) {
             Err(cause) if options.hardware != Default::default() => Err(cause.into()),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+pub use trigsmith_codegen::mcu::Optimize;
 use trigsmith_codegen::netlist;
 use trigsmith_model::ScoreError;
 
@@ -38,6 +39,18 @@ impl Language {
             Language::Vhdl => "vhdl",
         }
     }
+}
+
+/// What a model is compiled for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Every language, and --tolerance buys LUTs
+    #[default]
+    Fpga,
+    /// Rust alone, and --tolerance buys instructions and flash
+    Mcu,
 }
 
 /// The settings of `compile`. The manifest records them.
@@ -76,6 +89,16 @@ pub struct Options {
     /// Add the index of the winning class as an output
     #[cfg_attr(feature = "cli", arg(long))]
     pub argmax: bool,
+    /// What the model is to run on
+    #[cfg_attr(
+        feature = "cli",
+        arg(long = "for", value_name = "KIND", value_enum, default_value_t)
+    )]
+    #[serde(rename = "for")]
+    pub purpose: Purpose,
+    /// What the code for microcontrollers is tuned for; the bits are the same
+    #[cfg_attr(feature = "cli", arg(long, value_name = "GOAL", value_enum, default_value_t))]
+    pub optimize: Optimize,
     /// What is asked of the HLS C++ and the RTL.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub hardware: netlist::Options,
@@ -92,6 +115,13 @@ impl Options {
             trigsmith_codegen::emit::names::check(name)?;
         }
         self.hardware.check()?;
+        let asks_for_hardware = self.hardware != Default::default()
+            || self.emit.iter().any(|&language| language != Language::Rust);
+        if self.purpose == Purpose::Mcu && asks_for_hardware {
+            return Err(Error::invalid(
+                "--for mcu writes Rust alone, so it takes no other language and no hardware option",
+            ));
+        }
         let rtl = self
             .emit
             .iter()

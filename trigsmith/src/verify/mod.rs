@@ -1,6 +1,7 @@
 //! `verify`: shows that every back end gives the interpreter's bits, and that those follow the
 //! float model.
 
+mod budget;
 mod report;
 mod runs;
 
@@ -12,6 +13,7 @@ use trigsmith_model::{ErrorTally, ScoreError};
 use trigsmith_verify::Job;
 pub use trigsmith_verify::{Footprint, Outcome, Target};
 
+pub use self::budget::Budget;
 pub use self::report::Report;
 use self::runs::Runs;
 use crate::folder::{Saturation, VERIFICATION, hash};
@@ -34,6 +36,9 @@ pub struct Options {
     /// The most rows of --data that a simulator or emulator runs; Rust and C++ run all [default: 10000]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub simulate: Option<u64>,
+    /// What `predict` may cost on a microcontroller.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub budget: Budget,
 }
 
 impl Options {

@@ -109,9 +109,18 @@ impl<'a> Runs<'a> {
                 None => {}
             }
             report.failures.extend(
-                complaints(&outcome).into_iter().map(|complaint| format!("{name}: {complaint}")),
+                complaints(&outcome, options)
+                    .into_iter()
+                    .map(|complaint| format!("{name}: {complaint}")),
             );
             report.targets.insert(target, outcome);
+        }
+        if options.budget.is_set()
+            && !report.targets.keys().any(|target| target.is_microcontroller())
+        {
+            report
+                .failures
+                .push("a budget was given, but no microcontroller ran: name one in --on".into());
         }
         if report.targets.is_empty() {
             report.failures.push("no back end could be run".into());
@@ -120,7 +129,7 @@ impl<'a> Runs<'a> {
     }
 }
 
-fn complaints(outcome: &Outcome) -> Vec<String> {
+fn complaints(outcome: &Outcome, options: &Options) -> Vec<String> {
     let mut complaints: Vec<String> = outcome.failure.iter().cloned().collect();
     if let Some(footprint) = outcome.footprint
         && footprint.instructions_min != footprint.instructions_max
@@ -130,5 +139,7 @@ fn complaints(outcome: &Outcome) -> Vec<String> {
             "events take from {fewest} to {most} instructions, and not all the same"
         ));
     }
+    complaints
+        .extend(outcome.footprint.iter().flat_map(|footprint| options.budget.overruns(footprint)));
     complaints
 }

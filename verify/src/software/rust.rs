@@ -19,7 +19,7 @@ pub fn build<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, 
     Driver::start(job.program, scratch, Primitive::holding(&job.program.inputs).range())
 }
 
-fn rustc() -> Result<Command, Failure> {
+pub(crate) fn rustc() -> Result<Command, Failure> {
     let mut rustc = tools::command(&["rustc"], "install Rust from https://rustup.rs")?;
     rustc.args(["--edition=2024", "--cap-lints=allow"]);
     Ok(rustc)

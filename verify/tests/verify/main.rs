@@ -1,3 +1,4 @@
 //! Generated code in real tool chains.
 
 mod hardware;
+mod mcu;

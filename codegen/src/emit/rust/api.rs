@@ -5,6 +5,7 @@ use quote::{format_ident, quote};
 
 use super::Primitive;
 use super::literal::{Literal, number};
+use super::mcu::Routines;
 use super::tables::Tables;
 use crate::emit::{Design, names};
 use crate::fixed::Port;
@@ -45,14 +46,18 @@ fn port_table(kind: &str, ports: &[Port]) -> Vec<String> {
 }
 
 /// The items of the root module.
-pub fn items(design: &Design, tables: &mut Tables) -> TokenStream {
+pub fn items(design: &Design, tables: &mut Tables, routines: &Routines) -> TokenStream {
     let (ports, codec) = (ports(design), codec(design, tables));
+    let (modules, predict) = (routines.modules(), routines.call());
     quote! {
-        mod host;
+        #modules
         #[allow(dead_code, unused_imports)]
         mod kernels;
+        mod self_test;
         #[allow(dead_code, clippy::approx_constant)]
         mod tables;
+
+        pub use self::self_test::{SelfTest, self_test};
 
         #ports
         #codec
@@ -63,7 +68,7 @@ pub fn items(design: &Design, tables: &mut Tables) -> TokenStream {
         #[inline]
         #[must_use]
         pub fn predict(codes: &[Input; INPUTS]) -> [Output; OUTPUTS] {
-            self::host::predict(codes)
+            #predict
         }
 
         /// [`predict`] for many events, and faster. It stops at the end of the shorter slice.

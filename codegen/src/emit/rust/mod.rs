@@ -3,6 +3,7 @@
 mod api;
 mod host;
 mod literal;
+mod mcu;
 mod primitive;
 mod tables;
 
@@ -10,44 +11,59 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use trigsmith_runtime_nostd::KERNEL_SOURCES;
 
+use self::mcu::Routines;
 pub use self::primitive::Primitive;
 use self::tables::Tables;
 use super::{Design, File};
+use crate::mcu::{Core, Optimize};
 
 /// The crate, under `rust/`.
-pub fn files(design: &Design) -> Vec<File> {
+pub fn files(design: &Design, optimize: Optimize) -> Vec<File> {
     let docs = api::crate_docs(design);
     let has_capitals = design.name.contains(|c: char| c.is_ascii_uppercase());
     let naming = has_capitals.then(|| quote!(#![allow(non_snake_case)]));
     let root = quote!(#(#![doc = #docs])* #![no_std] #naming);
     let placed = |file: File| File::new(format!("rust/src/{}", file.path), file.bytes);
-    let sources = sources(design, "lib.rs", root).into_iter().map(placed);
-    sources.chain([File::new("rust/Cargo.toml", manifest(design))]).collect()
+    let sources = sources(design, "lib.rs", root, &Routines::for_crate(design, optimize));
+    let script = comment(design, "//") + &print(mcu::build_script());
+    let others =
+        [File::new("rust/Cargo.toml", manifest(design)), File::new("rust/build.rs", script)];
+    sources.into_iter().map(placed).chain(others).collect()
 }
 
-/// The same code as a module. Write the files to a folder, and `include!` its `mod.rs`.
-pub fn module(design: &Design) -> Vec<File> {
-    sources(design, "mod.rs", TokenStream::new())
+/// The same code as a module, for one core or else portable. Write the files to a folder, and
+/// `include!` its `mod.rs`.
+pub fn module(design: &Design, core: Option<Core>, optimize: Optimize) -> Vec<File> {
+    sources(
+        design,
+        "mod.rs",
+        TokenStream::new(),
+        &Routines::for_cores(design, core.as_slice(), optimize),
+    )
 }
 
-fn sources(design: &Design, root: &str, attributes: TokenStream) -> Vec<File> {
+fn sources(design: &Design, root: &str, attributes: TokenStream, routines: &Routines) -> Vec<File> {
     let mut tables = Tables::default();
-    let api = api::items(design, &mut tables);
+    let api = api::items(design, &mut tables, routines);
     let host = host::items(design.program, &mut tables);
     let (tables, binaries) = tables.finish();
+    let (self_test, events) = mcu::self_test(design);
     let texts = [
         (root.to_owned(), print(quote!(#attributes #api))),
         ("host.rs".into(), print(host)),
         ("tables.rs".into(), tables),
+        ("self_test.rs".into(), print(self_test) + &events),
     ];
+    let assembled = routines.are_used().map(|_| ("mcu.rs".into(), print(routines.module())));
     let kernels =
         KERNEL_SOURCES.iter().map(|(name, text)| (format!("kernels/{name}"), text.to_string()));
     let header = comment(design, "//");
     let sources = texts
         .into_iter()
+        .chain(assembled)
         .chain(kernels)
         .map(|(path, text)| File::new(path, header.clone() + &text));
-    sources.chain(binaries).collect()
+    sources.chain(binaries).chain(routines.assembly(&header)).collect()
 }
 
 fn comment(design: &Design, marker: &str) -> String {

@@ -5,6 +5,7 @@ use std::process::Command;
 use trigsmith_codegen::emit::rust::{self, Primitive};
 use trigsmith_codegen::emit::{Design, File};
 use trigsmith_codegen::fixed::{Builder, Op, Program, Value, random};
+use trigsmith_codegen::mcu::Optimize;
 
 use super::programs::{self, answers, events};
 
@@ -69,7 +70,7 @@ fn check(programs: &[Program], flags: &[&str]) {
         ];
         write(
             &dir.path().join(&name),
-            [rust::module(&design(&name, program)), vectors.into()].concat(),
+            [rust::module(&design(&name, program), None, Optimize::Speed), vectors.into()].concat(),
         );
         modules += &format!("pub mod {name} {{ include!(\"{name}/mod.rs\"); }}\n");
         checks += &format!("check!({name});\n");
@@ -105,7 +106,7 @@ fn a_crate_with_odd_names_passes_clippy() {
     let mut graph = random::graph(0).into_graph();
     graph.inputs[0].name = "\"*/ \u{202e}\n[x]`".into();
     let (program, dir) = (Program::new(graph).unwrap(), tempfile::tempdir().unwrap());
-    write(dir.path(), rust::files(&design("Odd", &program)));
+    write(dir.path(), rust::files(&design("Odd", &program), Optimize::Speed));
     let clippy =
         ["clippy", "--offline", "--target-dir=target", "--", "-Dwarnings", "-Dmissing_docs"];
     run(Command::new("cargo").args(clippy).current_dir(dir.path().join("rust")));
@@ -117,7 +118,10 @@ fn predict_has_no_floats_and_calls_nothing_that_can_panic() {
     let mut user = String::from("#![no_std]\n");
     let programs = [programs::forest(1), programs::network(1), random::graph(7), random::graph(9)];
     for (index, program) in programs.iter().enumerate() {
-        write(&dir.path().join(format!("m{index}")), rust::module(&design("model", program)));
+        write(
+            &dir.path().join(format!("m{index}")),
+            rust::module(&design("model", program), None, Optimize::Speed),
+        );
         user += &format!(
             "mod m{index} {{ include!(\"m{index}/mod.rs\");
                 #[used] static ONE: fn(&[Input; INPUTS]) -> [Output; OUTPUTS] = predict;
