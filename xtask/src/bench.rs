@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs, iter};
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
 use crate::process::Run;
-use crate::{cargo, root, setup, tools};
+use crate::{cargo, path_with_tools, root, setup, tools};
 
 /// Runs the script that the first argument names, with the other arguments, or else all scripts.
 pub fn run(arguments: &[String]) -> Result<()> {
@@ -19,15 +19,13 @@ pub fn run(arguments: &[String]) -> Result<()> {
     setup::install()?;
     cargo().args(["build", "--release", "--package", "trigsmith"]).run()?;
     let python = python()?;
-    let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(env::split_paths(&path).chain(iter::once(tools().join("bin"))))?;
     for name in names {
         Command::new(&python)
             .arg(format!("bench/{name}.py"))
             .args(arguments.iter().skip(1))
             .current_dir(root())
             .env("TRIGSMITH_TOOLS", tools())
-            .env("PATH", &path)
+            .env("PATH", path_with_tools()?)
             .run()?;
     }
     Ok(())

@@ -1,10 +1,12 @@
 //! Set-up, test and benchmark commands.
 
 mod bench;
+mod firmware;
 mod process;
 mod setup;
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -16,6 +18,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
 
   setup            install the tools that the tests need into .tools/
   test [ARGS]      set up, then run all tests; ARGS go to `cargo test`
+  firmware         set up, then build examples/firmware and run it in QEMU
   bench [NAME]     run bench/NAME.py, or every benchmark, on the release build";
 
 fn main() -> Result<()> {
@@ -24,8 +27,10 @@ fn main() -> Result<()> {
         Some(("setup", [])) => setup::install(),
         Some(("test", rest)) => {
             setup::install()?;
+            firmware::build_runtime()?;
             cargo().args(["test", "--workspace"]).args(rest).run()
         }
+        Some(("firmware", [])) => setup::install().and_then(|()| firmware::run_example()),
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!(USAGE),
     }
@@ -39,6 +44,12 @@ fn root() -> &'static Path {
 /// The folder that the set-up fills.
 fn tools() -> PathBuf {
     env::var_os("TRIGSMITH_TOOLS").map_or_else(|| root().join(".tools"), PathBuf::from)
+}
+
+/// PATH, and then the programs that the set-up installed.
+fn path_with_tools() -> Result<OsString> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths(env::split_paths(&path).chain([tools().join("bin")]))?)
 }
 
 /// Cargo, at the top of the checkout.

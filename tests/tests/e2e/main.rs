@@ -7,5 +7,6 @@ mod integration;
 mod report;
 mod report_page;
 mod stumps;
+mod mcu;
 mod usage;
 mod verify;

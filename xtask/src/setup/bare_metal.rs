@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use super::{announce, conda};
 use crate::process::Run;
 
-const TARGETS: [&str; 4] = [
+/// The three cores, and the Cortex-M4 once more for firmware that passes floats as integers.
+pub const TARGETS: [&str; 4] = [
     "thumbv6m-none-eabi",
     "thumbv7em-none-eabi",
     "thumbv7em-none-eabihf",

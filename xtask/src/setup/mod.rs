@@ -13,6 +13,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+pub use self::bare_metal::TARGETS;
+
 /// Programs that come together, and the packages that hold them.
 struct Tool {
     programs: &'static [&'static str],

@@ -1,0 +1,5 @@
+/* QEMU's mps2-an386. Put your own part's addresses and sizes here. */
+MEMORY {
+    FLASH : ORIGIN = 0x00000000, LENGTH = 64K
+    RAM : ORIGIN = 0x20000000, LENGTH = 8K
+}
