@@ -14,7 +14,7 @@ use std::{env, fs};
 use trigsmith_codegen::emit::{names, rust};
 use trigsmith_codegen::mcu::Core;
 
-use crate::compile::{Optimize, Options, Purpose, compile_file};
+use crate::compile::{Optimize, Options, Target, compile_file};
 use crate::{Columns, Compiled, Error, Progress, Result, Source, files};
 
 /// A module to generate.
@@ -39,7 +39,7 @@ impl Progress for Cargo {
 impl Module {
     /// `model` is a model file, or a compiled folder, which keeps the settings that it was made with.
     pub fn new(name: &str, model: impl Into<PathBuf>) -> Self {
-        let options = Options { purpose: Purpose::Mcu, ..Options::default() };
+        let options = Options { target: Target::Mcu, ..Options::default() };
         Module { name: name.into(), model: model.into(), columns: Columns::default(), options }
     }
 

@@ -5,9 +5,9 @@
 
 mod check;
 mod hardware;
+pub mod mcu;
 pub mod patterns;
 mod software;
-pub mod mcu;
 mod target;
 pub mod tools;
 

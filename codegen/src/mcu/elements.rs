@@ -1,7 +1,7 @@
 //! Operations that take one element at a time. Their constants become immediates, so the code
 //! holds one period of a list that repeats.
 
-use super::asm::{Asm, Binary, Num, P, Place, Reg, Shift, T, Type};
+use super::asm::{Asm, Binary, Num, P, Place, Reg, Shift, T, Type, is_narrow};
 use super::frame::Buffer;
 use crate::fixed::{Format, Range, Replacement, Rescale, Table};
 
@@ -142,6 +142,19 @@ pub fn look_up(asm: &mut Asm, input: Vector, output: Buffer, tables: &[Table]) {
         (range.low..=range.high).map(|code| table.at(code)).collect()
     };
     let needs = |range, table: &Table| Range::of(values(range, table));
+    if let ([table], range) = (period(tables), input.hull())
+        && is_narrow(needs(range, table))
+    {
+        let kind = Type::holding(needs(range, table));
+        // With one table, a pointer to where its code 0 would be can stay in a register.
+        asm.point_at_table(P[2], kind.pack(values(range, table)));
+        asm.add_constant(P[2], P[2], range.low.wrapping_mul(-(kind.bytes as i64)) as i32, T);
+        return each(asm, [input.buffer, output], 1, |asm, _, [from, to]| {
+            asm.load(Num::B.low, from);
+            asm.load_indexed(Num::A.low, P[2], Num::B.low, kind);
+            asm.store_number(Num::A.low.into(), to);
+        });
+    }
     map(asm, (input, output), tables, needs, |asm, a, range, table| {
         let kind = Type::holding(needs(range, table));
         asm.add_constant(a.low, a.low, range.low.wrapping_neg() as i32, T);

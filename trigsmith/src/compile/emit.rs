@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use trigsmith_codegen::emit::{self, Design, File, Vector};
 use trigsmith_codegen::netlist::{Hardware, check_size};
 
-use super::{Compiled, Language, Purpose};
+use super::{Compiled, Language, Target};
 use crate::folder::Manifest;
 use crate::{Error, Progress, Result};
 
@@ -60,7 +60,7 @@ impl Compiled {
             };
             languages.par_iter().flat_map_iter(emit).collect()
         });
-        if manifest.options.purpose == Purpose::Mcu
+        if manifest.options.target == Target::Mcu
             && !files.iter().any(|file| file.path.ends_with("/mcu.rs"))
         {
             return Err(Error::invalid(
@@ -86,7 +86,7 @@ impl Compiled {
                 .filter(|language| options.emit.contains(language))
                 .collect());
         }
-        if options.purpose == Purpose::Mcu {
+        if options.target == Target::Mcu {
             return Ok(vec![Language::Rust]);
         }
         match check_size(&self.program, &options.hardware) {

@@ -13,7 +13,7 @@ use trigsmith_codegen::plan::Engine;
 use trigsmith_codegen::quantise::{self, Decisions, Declared, Quantised, Request};
 
 use self::calibration::Calibration;
-pub use self::options::{Language, Optimize, Options, Purpose};
+pub use self::options::{Language, Optimize, Options};
 use crate::folder::{Hashes, Manifest, hash};
 use crate::{Error, Model, Progress, Result, Source, load_model, shrink};
 pub use trigsmith_trainer::shrink::Target;

@@ -41,18 +41,6 @@ impl Language {
     }
 }
 
-/// What a model is compiled for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "snake_case")]
-pub enum Purpose {
-    /// Every language, and --tolerance buys LUTs
-    #[default]
-    Fpga,
-    /// Rust alone, and --tolerance buys instructions and flash
-    Mcu,
-}
-
 /// The settings of `compile`. The manifest records them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(id = "compiling"))]
@@ -71,7 +59,7 @@ pub struct Options {
     /// The score error to allow, spent on a smaller design [default: 0.01, by rounding alone]
     #[cfg_attr(feature = "cli", arg(long, value_name = "T", allow_hyphen_values = true))]
     pub tolerance: Option<f64>,
-    /// What the tolerance is spent on
+    /// What the model is to run on, and the tolerance is spent on; mcu writes Rust alone
     #[cfg_attr(feature = "cli", arg(long = "for", value_enum, default_value_t))]
     pub target: Target,
     /// Output probabilities in place of raw scores, through integer tables
@@ -89,13 +77,6 @@ pub struct Options {
     /// Add the index of the winning class as an output
     #[cfg_attr(feature = "cli", arg(long))]
     pub argmax: bool,
-    /// What the model is to run on
-    #[cfg_attr(
-        feature = "cli",
-        arg(long = "for", value_name = "KIND", value_enum, default_value_t)
-    )]
-    #[serde(rename = "for")]
-    pub purpose: Purpose,
     /// What the code for microcontrollers is tuned for; the bits are the same
     #[cfg_attr(feature = "cli", arg(long, value_name = "GOAL", value_enum, default_value_t))]
     pub optimize: Optimize,
@@ -117,7 +98,7 @@ impl Options {
         self.hardware.check()?;
         let asks_for_hardware = self.hardware != Default::default()
             || self.emit.iter().any(|&language| language != Language::Rust);
-        if self.purpose == Purpose::Mcu && asks_for_hardware {
+        if self.target == Target::Mcu && asks_for_hardware {
             return Err(Error::invalid(
                 "--for mcu writes Rust alone, so it takes no other language and no hardware option",
             ));
