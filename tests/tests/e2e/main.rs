@@ -8,5 +8,6 @@ mod mcu;
 mod report;
 mod report_page;
 mod stumps;
+mod tolerance;
 mod usage;
 mod verify;

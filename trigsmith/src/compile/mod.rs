@@ -15,6 +15,7 @@ use trigsmith_codegen::quantise::{self, Decisions, Declared, Quantised, Request}
 use self::calibration::Calibration;
 pub use self::options::{Language, Optimize, Options};
 use crate::folder::{Hashes, Manifest, hash};
+pub use crate::shrink::{EfficiencyLimit, Share};
 use crate::{Error, Model, Progress, Result, Source, load_model, shrink};
 pub use trigsmith_trainer::shrink::Target;
 
@@ -69,16 +70,13 @@ pub fn compile(
         declared: &declared,
         tolerance: options.tolerance(),
     };
-    let quantised = match options.tolerance {
-        Some(_) => shrink::smallest(request, options.target, progress)?,
-        None => quantise::quantise(request)?,
-    };
+    let (quantised, tolerance) = shrink::as_asked(request, source, options, progress)?;
     progress.advance(0)?;
 
     let Quantised { program, error, bounds, notes } = quantised;
     notes.iter().for_each(|note| progress.note(note));
     let program = extend(program, &model, options)?;
-    let mut options = options.clone();
+    let mut options = Options { tolerance, ..options.clone() };
     options.name.get_or_insert_with(|| "model".into());
     let settings = serde_json::to_vec(&(&options, &declared)).map_err(Error::invalid)?;
     let hashes = Hashes {

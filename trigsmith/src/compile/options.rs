@@ -7,7 +7,7 @@ pub use trigsmith_codegen::mcu::Optimize;
 use trigsmith_codegen::netlist;
 use trigsmith_model::ScoreError;
 
-use super::Target;
+use super::{EfficiencyLimit, Target};
 use crate::{Error, Result};
 
 /// A language that a model can be written in.
@@ -62,6 +62,10 @@ pub struct Options {
     /// What the model is to run on, and the tolerance is spent on; mcu writes Rust alone
     #[cfg_attr(feature = "cli", arg(long = "for", value_enum, default_value_t))]
     pub target: Target,
+    /// What the design may lose at a working point.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    #[serde(flatten)]
+    pub efficiency: EfficiencyLimit,
     /// Output probabilities in place of raw scores, through integer tables
     #[cfg_attr(feature = "cli", arg(long))]
     pub link: bool,
@@ -103,6 +107,7 @@ impl Options {
                 "--for mcu writes Rust alone, so it takes no other language and no hardware option",
             ));
         }
+        self.efficiency.terms()?;
         let rtl = self
             .emit
             .iter()

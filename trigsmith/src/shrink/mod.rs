@@ -1,5 +1,6 @@
 //! `compile --tolerance`: quantises each optimiser's model, and keeps the cheapest that passes.
 
+mod efficiency;
 mod price;
 
 use rand::{RngExt, SeedableRng};
@@ -9,8 +10,11 @@ use trigsmith_codegen::quantise::{Quantised, Request, fixed_scores, quantise, se
 use trigsmith_model::{Format, Op, ScoreError, Value};
 use trigsmith_trainer::shrink::{self, Job, MIN_ROWS, Target};
 
+use self::efficiency::smallest_for_efficiency;
+pub use self::efficiency::{EfficiencyLimit, Share};
 use self::price::price;
-use crate::{Progress, Result};
+use crate::compile::Options;
+use crate::{Progress, Result, Source};
 
 /// Without data, the optimisers get this many seeded rows, or as many as hold this many values.
 const SEEDED_ROWS: usize = 1 << 16;
@@ -20,12 +24,26 @@ const SEEDED_SHARE: f64 = 0.5;
 /// One seeded value in this many is missing, where its port has a code for that.
 const SEEDED_MISSING: u32 = 16;
 
-/// The cheapest design that keeps the request's tolerance. It costs no more than the default one.
-pub(crate) fn smallest(
+/// The design that the options ask for, and the tolerance that was spent on it, if any.
+pub(crate) fn as_asked(
     request: Request,
-    target: Target,
+    source: Source,
+    options: &Options,
     progress: &dyn Progress,
-) -> Result<Quantised> {
+) -> Result<(Quantised, Option<f64>)> {
+    Ok(match (options.efficiency.terms()?, options.tolerance) {
+        (Some(terms), _) => {
+            let (design, spent) =
+                smallest_for_efficiency(request, source, options, terms, progress)?;
+            (design, Some(spent))
+        }
+        (None, Some(spent)) => (smallest(request, options.target, progress)?, Some(spent)),
+        (None, None) => (quantise(request)?, None),
+    })
+}
+
+/// The cheapest design that keeps the request's tolerance. It costs no more than the default one.
+fn smallest(request: Request, target: Target, progress: &dyn Progress) -> Result<Quantised> {
     let mut designs = vec![quantise(request)?];
     if request.tolerance > ScoreError::DEFAULT_TOLERANCE {
         // Declared ports may put the default out of reach, and then there is nothing to beat.

@@ -20,11 +20,11 @@ const ROUNDING_SHARE: f64 = 0.4;
 /// How often all shares are halved, if the check fails before anything is pruned.
 const ATTEMPTS: i32 = 3;
 /// The most pairs of a row and a tree whose leaf is kept.
-const MAX_REACHED: usize = 1 << 24;
+const MAX_REACHED: usize = 1 << 23;
 /// Each leaf is fitted as if it had this many more rows that ask for no change.
 const PRIOR_ROWS: f64 = 8.0;
 /// The most rises of the price, and the factors of the first and of the last.
-const ROUNDS: usize = 24;
+const ROUNDS: usize = 14;
 const FIRST_RISE: f64 = 4.0;
 const LAST_RISE: f64 = 1.1;
 

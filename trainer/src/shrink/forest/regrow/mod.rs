@@ -32,7 +32,11 @@ const PORT_SHARE: f64 = 0.1;
 const MAX_TABLES: usize = 800;
 /// The search ends after this many sweeps, or edits of a table, at the latest.
 const MAX_SWEEPS: usize = 80;
-const MAX_EDITS: usize = 12_000;
+const MAX_EDITS: usize = 5000;
+/// A new table takes as long as this many edits.
+const PLANTING_EDITS: usize = 8;
+/// It gives up halfway if the squared error is still this many times its limit.
+const HOPELESS: f64 = 3.0;
 /// It goes on for this many sweeps once the error has come up or down to its limit.
 const FINAL_SWEEPS: usize = 6;
 /// The most that the price changes from one sweep to the next.
@@ -95,7 +99,8 @@ fn search(meaning: &Meaning, mut design: Design) -> Result<Option<Model>, Cancel
         if design.squared_error > terms.limit {
             let each = (GROWTH * design.tables.len() as f64 / outputs as f64) as usize + 1;
             for output in 0..outputs {
-                let _ = (0..each).all(|_| design.plant(output, terms));
+                let planted = (0..each).take_while(|_| design.plant(output, terms)).count();
+                edits += PLANTING_EDITS * (planted + 1);
             }
         }
         let error = design.squared_error;
@@ -111,7 +116,8 @@ fn search(meaning: &Meaning, mut design: Design) -> Result<Option<Model>, Cancel
         let room = terms.limit / error.max(1.0);
         final_sweeps += usize::from(best.is_some() && (room < 1.05 || design.tables.is_empty()));
         edits += design.tables.len();
-        if final_sweeps > FINAL_SWEEPS || edits > MAX_EDITS {
+        let most_edits = if room * HOPELESS < 1.0 { MAX_EDITS / 2 } else { MAX_EDITS };
+        if final_sweeps > FINAL_SWEEPS || edits > most_edits {
             break;
         }
         terms.price *= (room * room).clamp(PRICE_STEP.recip(), PRICE_STEP);
