@@ -13,6 +13,8 @@ impl Compiled {
         let name = &self.program.inputs[worst].name;
         let effect = if self.saturation_is_free() {
             "The float model treats such values alike, so nothing is lost"
+        } else if self.manifest.options.tolerance.is_some() {
+            "That is part of the score error"
         } else {
             "Their scores may be off"
         };

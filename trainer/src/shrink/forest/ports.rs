@@ -3,9 +3,9 @@
 use trigsmith_cost::area;
 use trigsmith_model::Format;
 
-/// The bits of a port before it is narrowed to those that its thresholds use: as many as two LUTs
-/// compare, or else three.
-const FINE_BITS: u32 = 11;
+/// The bits that a port may have before it is narrowed to those that its thresholds use. The first
+/// keeps the comparisons of low bits few and small; two LUTs compare the second, and three the last.
+const PORT_BITS: [u32; 3] = [9, 11, FINEST_BITS];
 const FINEST_BITS: u32 = 16;
 /// A port is placed where this many bits do best.
 const PLACING_BITS: u32 = 9;
@@ -76,7 +76,7 @@ impl Feature {
     }
 
     /// A port with bits to spare, whose top bits fall close to the thresholds that matter. It
-    /// is the finest only if a mean squared error of `budget` demands that.
+    /// is only as fine as a mean squared error of `budget` demands.
     pub fn placed(&self, budget: f64) -> Format {
         match self.free.then(|| self.best_place(budget)) {
             Some(Some(port)) if port.check().is_ok() => port,
@@ -110,9 +110,10 @@ impl Feature {
             (self.total_loss(heaviest, &port(start, span, PLACING_BITS)), start, span)
         });
         let (_, start, span) = priced.min_by(|a, b| a.0.total_cmp(&b.0))?;
-        let ports = [FINE_BITS, FINEST_BITS].map(|bits| port(start, span, bits));
-        let [fine, finest] = ports.map(|port| self.total_loss(&self.thresholds, &port));
-        Some(ports[usize::from(fine - finest > budget)])
+        let loss = |port: &Format| self.total_loss(&self.thresholds, port);
+        let least = loss(&port(start, span, FINEST_BITS));
+        let mut ports = PORT_BITS.into_iter().map(|bits| port(start, span, bits));
+        ports.find(|port| loss(port) - least <= budget)
     }
 
     /// The port for an input that no tree reads.

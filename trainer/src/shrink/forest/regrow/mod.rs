@@ -27,7 +27,7 @@ const UNIT: f64 = 1.0 / 128.0;
 /// Past this many units, sums of squares could overflow.
 const MAX_UNITS: f64 = (1 << 21) as f64;
 /// The share of the allowed squared error that one port may take before it is made finer.
-const PORT_SHARE: f64 = 0.1;
+const PORT_SHARE: f64 = 0.03;
 /// The most tables that the search starts from.
 const MAX_TABLES: usize = 800;
 /// The search ends after this many sweeps, or edits of a table, at the latest.
