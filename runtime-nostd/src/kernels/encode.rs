@@ -143,9 +143,7 @@ impl<S: Store> NarrowEncoder<S> {
             let held = if held > high[i] { high[i] } else { held };
             let held = if self.reserves && held.is_nan() { reserved[i] } else { held };
             lacks_code |= held.is_nan();
-            let code = (held + Self::MIDDLE).to_bits().wrapping_sub(zero[i]) as i32;
-            // The code fits, but vector units narrow fastest when they saturate.
-            codes[i] = C::saturate(code.into());
+            codes[i] = C::wrap(((held + Self::MIDDLE).to_bits().wrapping_sub(zero[i]) as i32).into());
         }
         !lacks_code
     }
