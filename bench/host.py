@@ -228,6 +228,8 @@ def measure(case: Case) -> list[str]:
         ".txt": {"lleaves": time_lleaves, "tl2cgen": time_tl2cgen, "YDF": time_ydf},
         ".onnx": {"onnxruntime": time_onnxruntime},
     }[case.model.suffix]
+    if case.model.parent == CACHE:
+        peers.pop("tl2cgen", None)  # It takes minutes to compile forests of this size.
     times = {name: peer(case, rows) for name, peer in peers.items()}
     fastest = min(times.values())
     listed = ", ".join(f"{name} {value:,.0f}" for name, value in times.items())

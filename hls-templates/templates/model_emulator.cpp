@@ -18,8 +18,8 @@
 #include <stdexcept>
 #include <string>
 
-#if __has_include("emulator.h")
-#include "emulator.h"
+#if __has_include(<emulator.h>)
+#include <emulator.h>
 #else
 // The interface that the loader calls. The order of its functions is part of the binary contract.
 namespace hls4mlEmulator {
@@ -31,6 +31,9 @@ struct Model {
 };
 }  // namespace hls4mlEmulator
 #endif
+
+// In here, the name cannot clash with a function of the C library.
+namespace trigsmith_ {
 
 #define TRIGSMITH_NO_AP_INT
 #include "{{ name }}.cpp"
@@ -138,16 +141,17 @@ private:
 }  // namespace emulator
 }  // namespace v{{ hash }}
 }  // namespace {{ name }}
+}  // namespace trigsmith_
 
 #pragma GCC visibility push(default)
 extern "C" {
 
-hls4mlEmulator::Model* create_model() { return new {{ name }}::emulator::Emulator; }
+hls4mlEmulator::Model* create_model() { return new trigsmith_::{{ name }}::emulator::Emulator; }
 
 void destroy_model(hls4mlEmulator::Model* model) { delete model; }
 
 const std::int64_t* trigsmith_input_codes(const hls4mlEmulator::Model* model) {
-    return static_cast<const {{ name }}::emulator::Emulator*>(model)->codes();
+    return static_cast<const trigsmith_::{{ name }}::emulator::Emulator*>(model)->codes();
 }
 }
 #pragma GCC visibility pop

@@ -143,7 +143,8 @@ impl<S: Store> NarrowEncoder<S> {
             let held = if held > high[i] { high[i] } else { held };
             let held = if self.reserves && held.is_nan() { reserved[i] } else { held };
             lacks_code |= held.is_nan();
-            codes[i] = C::wrap(((held + Self::MIDDLE).to_bits().wrapping_sub(zero[i]) as i32).into());
+            codes[i] =
+                C::wrap(((held + Self::MIDDLE).to_bits().wrapping_sub(zero[i]) as i32).into());
         }
         !lacks_code
     }

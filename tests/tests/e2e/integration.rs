@@ -87,11 +87,12 @@ fn two_models_and_two_versions_of_one_share_a_process() {
     };
     compile(&desk, 2.0, "--emit hls --name tagger -o v1");
     compile(&desk, 3.0, "--emit hls --name tagger --missing -999 -o v2");
-    compile(&desk, 4.0, "--emit hls --name other -o other");
+    // This one is named like a function of the C library.
+    compile(&desk, 4.0, "--emit hls --name fdim -o other");
     desk.ok("emulator v2 -o v2.so");
     // As an experiment's own build would make them, with every symbol visible.
     cpp("-Wall -Wextra -shared -fPIC v1/hls/tagger_emulator.cpp -o v1.so");
-    cpp("-shared -fPIC other/hls/other_emulator.cpp -o other.so");
+    cpp("-shared -fPIC other/hls/fdim_emulator.cpp -o other.so");
     desk.write("loader.cpp", LOADER);
     cpp("loader.cpp -ldl -o loader");
     for scope in ["local", "global"] {

@@ -8,10 +8,15 @@
 #include <cstring>
 #include <stdexcept>
 
-namespace trigsmith__driver {
+namespace design {
+#define TRIGSMITH_NO_AP_INT
+#include "design.h"
+}  // namespace design
 
-using TRIGSMITH__MODEL::INPUTS;
-using TRIGSMITH__MODEL::OUTPUTS;
+namespace {
+
+using design::TRIGSMITH__MODEL::INPUTS;
+using design::TRIGSMITH__MODEL::OUTPUTS;
 
 struct Model {
     virtual void prepare_input(std::any) = 0;
@@ -20,7 +25,7 @@ struct Model {
     virtual ~Model() = default;
 };
 
-void write(const std::int64_t* numbers, int count) { std::fwrite(numbers, 8, count, stdout); }
+void say(const std::int64_t* numbers, int count) { std::fwrite(numbers, 8, count, stdout); }
 
 void encode(Model& model, void* library, std::int64_t* event) {
     static float values[INPUTS];
@@ -32,9 +37,9 @@ void encode(Model& model, void* library, std::int64_t* event) {
     try {
         model.prepare_input(values);
         const auto codes = dlsym(library, "trigsmith_input_codes");
-        write(reinterpret_cast<const std::int64_t* (*)(Model*)>(codes)(&model), INPUTS);
+        say(reinterpret_cast<const std::int64_t* (*)(Model*)>(codes)(&model), INPUTS);
     } catch (const std::domain_error&) {
-        write(event, INPUTS);
+        say(event, INPUTS);
     }
 }
 
@@ -43,7 +48,7 @@ void predict(Model& model, std::int64_t* event) {
     model.prepare_input(event);
     model.predict();
     model.read_result(results);
-    write(results, OUTPUTS);
+    say(results, OUTPUTS);
 }
 
 int answer(const char* question) {
@@ -51,7 +56,7 @@ int answer(const char* question) {
     if (!library) return std::fputs(dlerror(), stderr), 1;
     Model* model = reinterpret_cast<Model* (*)()>(dlsym(library, "create_model"))();
     const std::int64_t shape[] = {INPUTS, OUTPUTS};
-    if (std::strcmp(question, "shape") == 0) write(shape, 2);
+    if (std::strcmp(question, "shape") == 0) say(shape, 2);
     static std::int64_t event[INPUTS];
     std::FILE* events = std::fopen("numbers", "rb");
     while (std::fread(event, sizeof event, 1, events) == 1) {
@@ -61,6 +66,6 @@ int answer(const char* question) {
     return 0;
 }
 
-}  // namespace trigsmith__driver
+}  // namespace
 
-int main(int, char** arguments) { return trigsmith__driver::answer(arguments[1]); }
+int main(int, char** arguments) { return answer(arguments[1]); }

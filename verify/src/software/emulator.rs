@@ -26,10 +26,9 @@ pub fn emulator<'a>(job: &Job<'a>) -> Result<(Vec<u8>, Check<'a>), Failure> {
 
 fn build_driver(job: &Job, scratch: &Path) -> Result<(), Failure> {
     fs::write(scratch.join("driver.cpp"), include_str!("driver.cpp"))?;
-    let header = std::path::absolute(job.dir.join(format!("hls/{}.h", job.name)))?;
-    let model = format!("-DTRIGSMITH__MODEL=::{}", job.name);
-    let flags = ["-DTRIGSMITH_NO_AP_INT", &model, "driver.cpp", "-ldl", "-o", "driver", "-include"];
-    tools::run(compiler()?.args(flags).arg(header).current_dir(scratch)).map(drop)
+    fs::copy(job.dir.join(format!("hls/{}.h", job.name)), scratch.join("design.h"))?;
+    let flags = [&format!("-DTRIGSMITH__MODEL={}", job.name), "driver.cpp", "-ldl", "-o", "driver"];
+    tools::run(compiler()?.args(flags).current_dir(scratch)).map(drop)
 }
 
 fn compiler() -> Result<Command, Failure> {
