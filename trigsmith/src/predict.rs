@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use trigsmith_codegen::plan::{Engine, MissingInput};
-use trigsmith_model::import;
+use trigsmith_model::{Evaluator, import};
 
 use crate::folder::Saturation;
 use crate::{Compiled, Error, Events, Model, Progress, Result};
@@ -18,7 +18,7 @@ pub type Encoded<T> = std::result::Result<T, MissingInput>;
 /// A float model, or a compiled one.
 pub enum Predictor {
     /// A model file.
-    Float(Box<Model>),
+    Float(Box<Evaluator<Model>>),
     /// A compiled folder.
     Fixed(Box<Compiled>),
 }
@@ -35,7 +35,7 @@ pub fn load(path: &Path, progress: &dyn Progress) -> Result<Predictor> {
     Ok(if path.is_dir() {
         Predictor::Fixed(Box::new(Compiled::open(path)?))
     } else {
-        Predictor::Float(Box::new(load_model(path, progress)?))
+        Predictor::Float(Box::new(Evaluator::new(load_model(path, progress)?)))
     })
 }
 
@@ -43,7 +43,7 @@ impl Predictor {
     /// The float model.
     pub fn model(&self) -> &Model {
         match self {
-            Predictor::Float(model) => model,
+            Predictor::Float(evaluator) => evaluator.model(),
             Predictor::Fixed(compiled) => &compiled.model,
         }
     }

@@ -9,5 +9,7 @@ mod report;
 mod report_page;
 mod stumps;
 mod tolerance;
+mod trained_firmware;
+mod training;
 mod usage;
 mod verify;
