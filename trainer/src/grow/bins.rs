@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::thresholds::{MAX_THRESHOLDS, thresholds};
 use crate::{Sample, random};
 
-/// How many features are stored side by side. Their histograms fit in the first-level cache.
+/// How many features' histograms are filled together. They fit in the first-level cache.
 pub const GROUP: usize = 4;
 /// The bin of missing values. The bins of numbers follow it, in ascending order.
 pub const MISSING: usize = 0;
@@ -21,8 +21,10 @@ const QUANTILE_EVENTS: usize = 1 << 16;
 /// Every event's bin in every feature.
 pub struct Bins {
     thresholds: Vec<Vec<f32>>,
-    /// For each group of features, each event's bins.
-    groups: Vec<Vec<[u8; GROUP]>>,
+    /// Each event's bins in whole groups, from which histograms are filled.
+    rows: Vec<[u8; GROUP]>,
+    /// The same by feature, from which one feature is read without the others.
+    columns: Vec<Vec<u8>>,
     /// Where each feature's bins start in a histogram, and where the last ends.
     starts: Vec<usize>,
 }
@@ -33,23 +35,21 @@ impl Bins {
         let features: Vec<usize> = (0..sample.width()).collect();
         let thresholds: Vec<_> =
             features.par_chunks(GROUP).flat_map_iter(|group| choose(sample, group)).collect();
-        Self::with_thresholds(sample, thresholds)
-    }
-
-    /// Bins the sample by ascending thresholds, of which a feature has `MAX_THRESHOLDS` at most.
-    pub fn with_thresholds(sample: &Sample, thresholds: Vec<Vec<f32>>) -> Self {
-        let groups = thresholds.chunks(GROUP).enumerate();
-        let groups = groups.map(|(group, lists)| bin_group(sample, group * GROUP, lists)).collect();
+        let rows = bin_rows(sample, &thresholds);
+        let stride = sample.width().next_multiple_of(GROUP);
+        let column =
+            |feature| rows.as_flattened().chunks_exact(stride).map(|row| row[feature]).collect();
+        let columns = features.into_par_iter().map(column).collect();
         let mut starts = vec![0];
         for list in &thresholds {
             starts.push(starts[starts.len() - 1] + list.len() + 2);
         }
-        Bins { thresholds, groups, starts }
+        Bins { thresholds, rows, columns, starts }
     }
 
     /// The number of events.
     pub fn events(&self) -> usize {
-        self.groups[0].len()
+        self.columns[0].len()
     }
 
     /// The number of features.
@@ -57,9 +57,15 @@ impl Bins {
         self.thresholds.len()
     }
 
-    /// The bins of the group that holds a feature, which is at `feature % GROUP` in each.
-    pub fn group_of(&self, feature: usize) -> &[[u8; GROUP]] {
-        &self.groups[feature / GROUP]
+    /// Every event's bin in one feature.
+    pub fn column(&self, feature: usize) -> &[u8] {
+        &self.columns[feature]
+    }
+
+    /// Gives an event's bins in the group of features that starts at `first`.
+    pub fn group(&self, first: usize) -> impl Fn(u32) -> [u8; GROUP] {
+        let (rows, groups) = (&self.rows[first / GROUP..], self.features().div_ceil(GROUP));
+        move |event| rows[event as usize * groups]
     }
 
     /// Where a feature's bins are in a histogram.
@@ -89,25 +95,34 @@ fn choose(sample: &Sample, features: &[usize]) -> Vec<Vec<f32>> {
     columns.into_iter().map(thresholds).collect()
 }
 
-fn bin_group(sample: &Sample, first: usize, thresholds: &[Vec<f32>]) -> Vec<[u8; GROUP]> {
+fn bin_rows(sample: &Sample, thresholds: &[Vec<f32>]) -> Vec<[u8; GROUP]> {
     // Entry `bin` is the value that a bin starts above. Nothing is above infinity, and NaN is
     // above nothing, so it stays in the bin of missing values.
-    let mut floors = [[f32::INFINITY; MAX_BINS]; GROUP];
-    for (floors, list) in floors.iter_mut().zip(thresholds) {
+    let groups = thresholds.len().div_ceil(GROUP);
+    let mut floors = vec![[[f32::INFINITY; MAX_BINS]; GROUP]; groups];
+    for (floors, list) in floors.as_flattened_mut().iter_mut().zip(thresholds) {
         floors[1] = f32::NEG_INFINITY;
         floors[2..][..list.len()].copy_from_slice(list);
     }
-    let bin_event = |event| {
-        let row = &sample.row(event)[first..];
-        let values: [f32; GROUP] = array::from_fn(|lane| row.get(lane).copied().unwrap_or(0.0));
-        let mut bins = [0u8; GROUP];
-        for bit in (0..u8::BITS).rev() {
-            for lane in 0..GROUP {
-                let floor = floors[lane][usize::from(bins[lane] | 1 << bit)];
-                bins[lane] |= u8::from(values[lane] > floor) << bit;
-            }
+    let mut rows = vec![[0; GROUP]; sample.len() * groups];
+    rows.par_chunks_mut(groups).with_min_len(1024).enumerate().for_each(|(event, row)| {
+        for ((bins, values), floors) in
+            row.iter_mut().zip(sample.row(event).chunks(GROUP)).zip(&floors)
+        {
+            *bins = search(array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0)), floors);
         }
-        bins
-    };
-    (0..sample.len()).into_par_iter().with_min_len(4096).map(bin_event).collect()
+    });
+    rows
+}
+
+/// Binary searches that run side by side.
+fn search(values: [f32; GROUP], floors: &[[f32; MAX_BINS]; GROUP]) -> [u8; GROUP] {
+    let mut bins = [0u8; GROUP];
+    for bit in (0..u8::BITS).rev() {
+        for lane in 0..GROUP {
+            let floor = floors[lane][usize::from(bins[lane] | 1 << bit)];
+            bins[lane] |= u8::from(values[lane] > floor) << bit;
+        }
+    }
+    bins
 }

@@ -66,9 +66,9 @@ fn fill<const FEATURES: usize>(
 ) {
     let features: [_; FEATURES] =
         array::from_fn(|lane| &sums[bins.span(first + lane).start..][..MAX_BINS]);
-    let group = bins.group_of(first);
+    let group = bins.group(first);
     for (&event, &pair) in events.iter().zip(pairs) {
-        for (feature, bin) in features.iter().zip(group[event as usize]) {
+        for (feature, bin) in features.iter().zip(group(event)) {
             feature[usize::from(bin)].update(|sum| plus(sum, pair));
         }
     }

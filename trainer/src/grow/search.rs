@@ -6,7 +6,7 @@
 use std::iter;
 
 use super::Rules;
-use super::bins::{Bins, GROUP, MAX_BINS, MISSING};
+use super::bins::{Bins, MAX_BINS, MISSING};
 use super::histogram::Histogram;
 use super::sums::{Pair, Units, minus, plus};
 
@@ -102,11 +102,11 @@ impl<'a> Search<'a> {
         (events, pairs): (&[u32], &[Pair]),
         scratch: &mut [[Pair; MAX_BINS]],
     ) {
-        let (group, lane) = (bins.group_of(feature), feature % GROUP);
+        let column = bins.column(feature);
         let mut seen = [0u64; MAX_BINS / 64];
         for (sums, pairs) in scratch.iter_mut().zip(pairs.chunks_exact(events.len())) {
             for (&event, &pair) in events.iter().zip(pairs) {
-                let bin = usize::from(group[event as usize][lane]);
+                let bin = usize::from(column[event as usize]);
                 sums[bin] = plus(sums[bin], pair);
                 seen[bin / 64] |= 1 << (bin % 64);
             }

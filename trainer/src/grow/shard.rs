@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bins::{Bins, GROUP};
+use super::bins::Bins;
 use super::search::Cut;
 
 /// Where a node's events are in a shard's order.
@@ -77,8 +77,8 @@ impl Shard {
 
 /// Whether a cut sends an event left.
 pub fn goes_left(bins: &Bins, cut: Cut) -> impl Fn(u32) -> bool {
-    let (group, lane) = (bins.group_of(cut.feature), cut.feature % GROUP);
+    let column = bins.column(cut.feature);
     // Taking 1 away wraps the bin of missing values round to the top.
     let shift = u8::from(cut.missing_left != Some(true));
-    move |event| group[event as usize][lane].wrapping_sub(shift) <= cut.bin - shift
+    move |event| column[event as usize].wrapping_sub(shift) <= cut.bin - shift
 }

@@ -9,14 +9,16 @@ use fearless_simd::{Level, dispatch};
 use super::finite;
 use crate::{Child, Forest, Test, Tree};
 
-const LANES: usize = 128;
+const LANES: usize = 256;
+/// Up to this many thresholds, comparing with all of them in lanes beats a binary search.
+const FEW_THRESHOLDS: usize = 96;
 /// A leaf's number must fit in a byte.
 const MAX_LEAVES: usize = 256;
 /// Testing this many splits in lanes takes as long as one step of a walk.
 const SPLITS_PER_STEP: usize = 32;
 
 pub(super) struct Lanes {
-    /// The features that are tested, each with its thresholds, padded to a power of two.
+    /// The features that are tested, each with its thresholds. Many are padded to a power of two.
     features: Vec<(usize, Vec<f64>)>,
     trees: Vec<LaneTree>,
     /// For each tree and each of its outputs, the leaves. Padded, so that any byte is an index.
@@ -103,7 +105,9 @@ fn thresholds(forest: &Forest<f64>) -> Option<Vec<(usize, Vec<f64>)>> {
         list.sort_unstable_by(f64::total_cmp);
         list.dedup();
         i16::try_from(list.len()).ok()?;
-        list.resize((list.len() + 1).next_power_of_two(), f64::INFINITY);
+        if list.len() > FEW_THRESHOLDS {
+            list.resize((list.len() + 1).next_power_of_two(), f64::INFINITY);
+        }
     }
     Some(features.into_iter().collect())
 }
@@ -127,17 +131,53 @@ fn steps_of(tree: &Tree<f64>, features: &[(usize, Vec<f64>)]) -> Vec<Step> {
     tree.splits.iter().map(step).collect()
 }
 
-/// Counts the thresholds below each value, in binary searches that run side by side.
+/// Counts the thresholds below each value.
 fn rank<'a>(
     values: impl Iterator<Item = &'a f64>,
     thresholds: &[f64],
     [low, high]: &mut [[i16; LANES]; 2],
 ) {
-    const ABREAST: usize = 8;
     let mut lanes = [0.0; LANES];
-    lanes.iter_mut().zip(values).for_each(|(lane, &x)| *lane = finite(x));
+    lanes.iter_mut().zip(values).for_each(|(lane, &x)| *lane = x);
+    dispatch!(Level::new(), _ => {
+        lanes.iter_mut().for_each(|x| *x = finite(*x));
+        if thresholds.len() <= FEW_THRESHOLDS {
+            count(&lanes, thresholds, low);
+        } else {
+            search(&lanes, thresholds, low);
+        }
+        for lane in 0..LANES {
+            high[lane] = low[lane] | (i16::from(lanes[lane].is_nan()) * i16::MAX);
+        }
+    });
+}
+
+#[inline(always)]
+fn count(values: &[f64; LANES], thresholds: &[f64], ranks: &mut [i16; LANES]) {
+    const ABREAST: usize = 32;
+    for (values, ranks) in
+        values.as_chunks::<ABREAST>().0.iter().zip(ranks.as_chunks_mut::<ABREAST>().0)
+    {
+        let mut below = [0.0; ABREAST];
+        for &threshold in thresholds {
+            // Counting in floats keeps the compiler from running the lanes along the thresholds.
+            for lane in 0..ABREAST {
+                below[lane] += if values[lane] > threshold { 1.0 } else { 0.0 };
+            }
+        }
+        // Adding 2^52 leaves a small whole number in the low bits.
+        for lane in 0..ABREAST {
+            ranks[lane] = (below[lane] + (1u64 << 52) as f64).to_bits() as i16;
+        }
+    }
+}
+
+/// Binary searches that run side by side. Not inlined, as vector gathers would only slow them.
+#[inline(never)]
+fn search(values: &[f64; LANES], thresholds: &[f64], ranks: &mut [i16; LANES]) {
+    const ABREAST: usize = 8;
     let Some(last) = thresholds.len().checked_sub(1) else { return };
-    for (values, ranks) in lanes.as_chunks::<ABREAST>().0.iter().zip(low.as_chunks_mut().0) {
+    for (values, ranks) in values.as_chunks::<ABREAST>().0.iter().zip(ranks.as_chunks_mut().0) {
         let mut below = [0; ABREAST];
         let mut half = thresholds.len() / 2;
         while half > 0 {
@@ -148,9 +188,6 @@ fn rank<'a>(
             half /= 2;
         }
         *ranks = below.map(|below| below as i16);
-    }
-    for lane in 0..LANES {
-        high[lane] = low[lane] | (i16::from(lanes[lane].is_nan()) * i16::MAX);
     }
 }
 

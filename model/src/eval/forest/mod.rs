@@ -13,7 +13,9 @@ use self::walk::Walk;
 use crate::Forest;
 
 /// Fewer events than this are faster one by one.
-const FEW_EVENTS: usize = 8;
+const FEW_EVENTS: usize = 24;
+/// About how many splits can be laid out in the time that the plain walk takes for one tree.
+const SPLITS_PER_WALK: usize = 16;
 
 /// A forest laid out for speed, once it has been given enough events to repay that.
 #[derive(Default)]
@@ -43,7 +45,7 @@ impl Prepared {
         let repays = || {
             let seen = self.events_seen.fetch_add(events, Ordering::Relaxed) + events;
             let splits: usize = forest.trees.iter().map(|tree| tree.splits.len()).sum();
-            seen * forest.trees.len() >= splits
+            seen * forest.trees.len() * SPLITS_PER_WALK >= splits
         };
         let lay_out =
             || Lanes::new(forest).map_or_else(|| Layout::Walk(Walk::new(forest)), Layout::Lanes);
