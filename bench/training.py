@@ -1,6 +1,6 @@
 """Fitting and float prediction beside LightGBM, XGBoost and scikit-learn.
 
-Arguments pick tables (boosting, huge, magic, higgs, adaboost, small, large) and cases. Times are of
+Arguments pick tables (boosting, huge, magic, higgs, vbf, small, large) and cases. Times are of
 the library calls on events in memory; memory is the peak of the whole command. Data and the peers'
 results are kept in target/bench/training: delete that folder to run the peers again.
 """
@@ -104,7 +104,7 @@ def cases(table: str, named: list[str]) -> Iterator[tuple[str, str, Files, int]]
                 yield label, case, files, os.cpu_count() or 1
     elif table == "huge":
         yield "10,000,000 x 8", "lightgbm", made(10**7, 8, 10**6), os.cpu_count() or 1
-    elif table == "adaboost":
+    elif table == "vbf":
         yield "higgs, 2 features", "adaboost 800x3", public("higgs", ("detajj", "massjj")), 1
     elif table in ("small", "large"):
         rows = 10_000 if table == "small" else 500_000
@@ -119,7 +119,7 @@ def main() -> None:
     subprocess.run(["cargo", "build", "-q", "--release", "--example", "stopwatch"], check=True)
     named = [word for word in sys.argv[1:] if word in OURS]
     tables = [word for word in sys.argv[1:] if word not in OURS]
-    for table in tables or ["boosting", "huge", "magic", "higgs", "adaboost", "small", "large"]:
+    for table in tables or ["boosting", "huge", "magic", "higgs", "vbf", "small", "large"]:
         header = ["data", "case", "AUC, ours / peer", "fit, ms", "predict, ms", "peak MB"]
         print_table(header, (row(*case) for case in cases(table, named)))
 
