@@ -29,7 +29,11 @@ METHODS = {
     "fisher": "qda --shared-covariance",
     "knn": "knn",
 }
-OURS = METHODS | {"lightgbm": BDT, "xgboost": BDT, "adaboost 800x3": "adaboost --trees 800 --depth 3"}
+OURS = METHODS | {
+    "lightgbm": BDT,
+    "xgboost": BDT,
+    "adaboost 800x3": "adaboost --trees 800 --depth 3",
+}
 # At 500,000 rows this takes scikit-learn minutes; name it as a case to run it.
 SLOW = {"deep forest"}
 
@@ -90,7 +94,10 @@ def row(label: str, case: str, files: Files, threads: int) -> list[str]:
         f"{mine[job] * 1e3:,.1f} / {theirs[job] * 1e3:,.1f} ({theirs[job] / mine[job]:.1f}x)"
         for job in ("fit", "predict")
     ]
-    auc, memory = f"{mine['auc']:.4f} / {theirs['auc']:.4f}", f"{mine['mb']:.0f} / {theirs['mb']:.0f}"
+    auc, memory = (
+        f"{mine['auc']:.4f} / {theirs['auc']:.4f}",
+        f"{mine['mb']:.0f} / {theirs['mb']:.0f}",
+    )
     return [label, case, auc, *times, memory]
 
 

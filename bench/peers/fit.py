@@ -13,9 +13,7 @@ def estimator(case: str, threads: int) -> Any:
     if case == "lightgbm":
         from lightgbm import LGBMClassifier
 
-        return LGBMClassifier(
-            max_depth=4, num_leaves=16, reg_lambda=1, n_jobs=threads, verbose=-1
-        )
+        return LGBMClassifier(max_depth=4, num_leaves=16, reg_lambda=1, n_jobs=threads, verbose=-1)
     if case == "xgboost":
         from xgboost import XGBClassifier
 

@@ -238,8 +238,7 @@ impl Sample {
         missing.map_or(Ok(()), |feature| {
             let name = &self.names[feature];
             Err(Error::Invalid(format!(
-                "column {name:?} has missing values, which {method} does not take; name it in \
-                 --exclude, or train trees or a network"
+                "{name:?} has missing values, which {method} does not take"
             )))
         })
     }

@@ -19,6 +19,15 @@ fn each_method_compiles_and_verifies() {
 }
 
 #[test]
+fn qda_s_multipliers_verify_on_every_back_end() {
+    let desk = toy_desk(2000);
+    desk.ok("train qda --features detajj,massjj --data train.csv --label target -o m.json");
+    desk.ok("compile m.json --data train.csv -o out");
+    let targets = "rust,hls,verilog,vhdl,cortex-m0,cortex-m4,riscv32";
+    desk.ok(&format!("verify out --data test.csv --simulate 20 --on {targets}"));
+}
+
+#[test]
 fn monotonic_constraints_hold_in_fixed_point() {
     let desk = toy_desk(2000);
     // The events rise with neither feature throughout, so only the constraints can make them.

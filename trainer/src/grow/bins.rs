@@ -78,9 +78,11 @@ impl Bins {
         self.starts[self.features()]
     }
 
-    /// The largest value of a bin of numbers.
+    /// The largest value of a bin of numbers. A threshold itself starts the next bin, since
+    /// `x >= threshold` is the comparison that ignores the low bits of `x`.
     pub fn upper_edge(&self, feature: usize, bin: u8) -> f64 {
-        self.thresholds[feature].get(usize::from(bin) - 1).map_or(f64::MAX, |&edge| edge.into())
+        let threshold = self.thresholds[feature].get(usize::from(bin) - 1);
+        threshold.map_or(f64::MAX, |&threshold| f64::from(threshold).next_down())
     }
 }
 
@@ -96,8 +98,8 @@ fn choose(sample: &Sample, features: &[usize]) -> Vec<Vec<f32>> {
 }
 
 fn bin_rows(sample: &Sample, thresholds: &[Vec<f32>]) -> Vec<[u8; GROUP]> {
-    // Entry `bin` is the value that a bin starts above. Nothing is above infinity, and NaN is
-    // above nothing, so it stays in the bin of missing values.
+    // Entry `bin` is the value that a bin starts at. No feature reaches infinity, and NaN reaches
+    // nothing, so it stays in the bin of missing values.
     let groups = thresholds.len().div_ceil(GROUP);
     let mut floors = vec![[[f32::INFINITY; MAX_BINS]; GROUP]; groups];
     for (floors, list) in floors.as_flattened_mut().iter_mut().zip(thresholds) {
@@ -121,7 +123,7 @@ fn search(values: [f32; GROUP], floors: &[[f32; MAX_BINS]; GROUP]) -> [u8; GROUP
     for bit in (0..u8::BITS).rev() {
         for lane in 0..GROUP {
             let floor = floors[lane][usize::from(bins[lane] | 1 << bit)];
-            bins[lane] |= u8::from(values[lane] > floor) << bit;
+            bins[lane] |= u8::from(values[lane] >= floor) << bit;
         }
     }
     bins

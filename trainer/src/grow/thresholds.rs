@@ -22,7 +22,7 @@ pub fn thresholds(mut values: Vec<f32>) -> Vec<f32> {
         let [low, high] =
             [-LEEWAY, LEEWAY].map(|by| values[((bin as f64 + by) * per_bin) as usize]);
         if low < high {
-            found.push(shortest_between(low.into(), high.into()).unwrap_or(low));
+            found.push(shortest_between(low.into(), high.into()).unwrap_or(high));
         } else {
             // A value that fills whole bins is set apart on one side, and next time on the other.
             let below = values[..values.partition_point(|&x| x < low)].last();
@@ -40,7 +40,7 @@ pub fn thresholds(mut values: Vec<f32>) -> Vec<f32> {
 /// A threshold well clear of two adjacent values.
 fn mid_gap(low: f32, high: f32) -> f32 {
     let margin = (f64::from(high) - f64::from(low)) / 4.0;
-    shortest_between(f64::from(low) + margin, f64::from(high) - margin).unwrap_or(low)
+    shortest_between(f64::from(low) + margin, f64::from(high) - margin).unwrap_or(high)
 }
 
 /// The multiple of the largest power of two that is strictly between two numbers, if an `f32` is.
@@ -62,7 +62,7 @@ mod tests {
     #[test]
     fn few_values_are_cut_in_every_gap() {
         assert_eq!(thresholds(vec![3.0, 0.0, 1.0, 1.0, 100.0, -0.0]), [0.5, 2.0, 64.0]);
-        assert_eq!(thresholds(vec![1.0, 1f32.next_up()]), [1.0]);
+        assert_eq!(thresholds(vec![1.0, 1f32.next_up()]), [1f32.next_up()]);
         assert_eq!(thresholds(vec![f32::MIN, f32::MAX]), [0.0]);
         assert!(thresholds(vec![7.0; 500]).is_empty());
     }

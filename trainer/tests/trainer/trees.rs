@@ -26,7 +26,7 @@ fn a_boosted_leaf_is_a_newton_step() {
     let sample = measured(vec![1.0, 2.0, 3.0, 4.0], vec![0.0, 0.0, 6.0, 10.0], None);
     let options = bdt::Options { trees: 1, depth: 1, learning_rate: 0.5, ..Default::default() };
     let model = bdt::fit(&sample, &options, &Silent).unwrap();
-    assert_eq!(forest_of(&model).trees[0].splits[0].test, Test::AtMost(2.5));
+    assert_eq!(forest_of(&model).trees[0].splits[0].test, Test::AtMost(2.5f64.next_down()));
     // The mean is 4, and each side's residuals sum to 8 over a curvature of 2 and a penalty of 1.
     assert_close(&model.predict(&[2.0, 3.0]), &[4.0 - 4.0 / 3.0, 4.0 + 4.0 / 3.0], 1e-9);
 }

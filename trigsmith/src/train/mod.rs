@@ -74,6 +74,14 @@ impl<'a> Job<'a> {
     fn run(&self, table: Table) -> Result<Trained> {
         let method = Method::new(self.options, &table.names)?;
         self.teacher.iter().try_for_each(|teacher| teacher.check(&table))?;
+        if let (Some(place), kind @ (Kind::Qda | Kind::Knn)) =
+            (&table.first_missing, self.options.kind)
+        {
+            return Err(Error::invalid(format!(
+                "{place} is missing, which {kind} does not take; name the column in --exclude, or \
+                 train trees or a network"
+            )));
+        }
         let labelled = table.labels.is_some() || !self.options.targets.is_empty();
         let truth = self.sample(table)?;
         self.teacher.iter().filter(|_| labelled).try_for_each(|t| t.check_labels(&truth))?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use trigsmith_data::Features;
-use trigsmith_model::{Link, Task as Meaning, import};
+use trigsmith_model::{Link, Task as Meaning};
 use trigsmith_trainer::{Sample, Targets};
 
 use super::Task;
@@ -19,9 +19,7 @@ pub(super) struct Teacher {
 
 impl Teacher {
     pub fn load(path: &Path, task: Option<Task>, progress: &dyn Progress) -> Result<Self> {
-        let import::Imported { model, notes } =
-            import::from_path(path).map_err(Error::in_file(path))?;
-        notes.iter().for_each(|note| progress.note(note));
+        let model = crate::load_model(path, progress)?;
         let task = match (model.task, task) {
             (Meaning::Regression, Some(Task::Classification)) => {
                 return Err(Error::in_file(path)("this teacher is not a classifier"));
