@@ -15,6 +15,20 @@ pub const SUMMED_BIT: f64 = 0.65;
 const SHORTEST_SHIFT_REGISTER: u32 = 3;
 const LONGEST_SHIFT_REGISTER: u32 = 32;
 
+/// What one LUT of a netlist becomes in Yosys, whose mapper prices a full LUT as two smaller ones,
+/// and so splits many. These are fitted to seeded random forests and networks, and to one shrunk
+/// forest of 100 trees.
+pub mod mapped {
+    /// A position of an adder.
+    pub const ADDER: f64 = 1.05;
+    /// Logic with five inputs or fewer.
+    pub const PART_FULL: f64 = 1.08;
+    /// A bit of a table with six address bits or more.
+    pub const FULL_TABLE: f64 = 1.15;
+    /// A comparator or multiplexer with six inputs.
+    pub const FULL_LOGIC: f64 = 1.45;
+}
+
 /// One bit of logic that reads each of its inputs once, such as a comparison with a constant.
 pub fn logic(inputs: usize) -> u64 {
     inputs.saturating_sub(1).div_ceil(LUT_INPUTS - 1) as u64

@@ -5,17 +5,17 @@
 use crate::area::LUT_INPUTS;
 
 /// What a register takes from each clock period: its output delay, its set-up time and skew.
-pub const REGISTER: u32 = 500;
+pub const REGISTER: u32 = 450;
 
 /// One LUT, and the wire to it.
-pub const LUT: u32 = 550;
+pub const LUT: u32 = 500;
 
 /// A DSP block with no registers inside it, or two that are cascaded for a wide product.
 pub const MULTIPLIER: u32 = 3_300;
 
 /// An adder: a LUT, the way on to the carry chain and off it, and the chain.
 pub fn adder(width: u32) -> u32 {
-    LUT + 200 + 12 * width
+    LUT + 180 + 10 * width
 }
 
 /// The LUTs one after another in a table with this many address bits.

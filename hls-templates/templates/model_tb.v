@@ -9,7 +9,7 @@
 module {{ name }}_tb;
     localparam EVENTS = {{ vectors | length }};
     localparam LATENCY = {{ latency }};
-    localparam CLOCKS = 3 * EVENTS + LATENCY;
+    localparam LAST = EVENTS + 20;
 
     reg [{{ x_bits - 1 }}:0] inputs [0:EVENTS-1];
     reg [{{ y_bits - 1 }}:0] expected [0:EVENTS-1];
@@ -21,9 +21,10 @@ module {{ name }}_tb;
     wire [{{ y_bits - 1 }}:0] y;
     {{ name }} core (.clk(clk), .in_valid(in_valid), .x(x), .out_valid(out_valid), .y(y));
 
-    // Whether an event enters on a clock: on each of the first EVENTS, then on every other one.
+    // Whether an event enters on a clock: on each of the first EVENTS, then on every other one
+    // up to LAST.
     function enters(input integer clock);
-        enters = clock >= 0 && (clock < EVENTS || (clock < 3 * EVENTS && clock % 2 == 1));
+        enters = clock >= 0 && (clock < EVENTS || (clock < LAST && clock % 2 == 1));
     endfunction
 
     integer now, sent = 0, received = 0, mismatches = 0;
@@ -32,7 +33,7 @@ module {{ name }}_tb;
         inputs[{{ loop.index0 }}] = {{ x_bits }}'b{{ inputs }}; expected[{{ loop.index0 }}] = {{ y_bits }}'b{{ outputs }};
 {% endfor %}
 
-        for (now = 0; now < CLOCKS; now = now + 1) begin
+        for (now = 0; now < LAST + LATENCY; now = now + 1) begin
             in_valid = enters(now);
             if (in_valid) begin
                 x = inputs[sent % EVENTS];

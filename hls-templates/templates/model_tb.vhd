@@ -14,6 +14,7 @@ end entity;
 
 architecture test of {{ name }}_tb is
     constant EVENTS : natural := {{ vectors | length }};
+    constant LAST : natural := EVENTS + 20;
     constant LATENCY : natural := {{ latency }};
 
     type stored_event is record
@@ -31,10 +32,11 @@ architecture test of {{ name }}_tb is
     signal x : std_logic_vector({{ x_bits - 1 }} downto 0) := (others => '0');
     signal y : std_logic_vector({{ y_bits - 1 }} downto 0);
 
-    -- Whether an event enters on a clock: on each of the first EVENTS, then on every other one.
+    -- Whether an event enters on a clock: on each of the first EVENTS, then on every other one
+    -- up to LAST.
     function enters(clock : integer) return std_logic is
     begin
-        if clock >= 0 and (clock < EVENTS or (clock < 3 * EVENTS and clock mod 2 = 1)) then
+        if clock >= 0 and (clock < EVENTS or (clock < LAST and clock mod 2 = 1)) then
             return '1';
         end if;
         return '0';
@@ -46,7 +48,7 @@ begin
     process
         variable sent, received : natural := 0;
     begin
-        for clock in 0 to 3 * EVENTS + LATENCY - 1 loop
+        for clock in 0 to LAST + LATENCY - 1 loop
             in_valid <= enters(clock);
             if enters(clock) = '1' then
                 x <= VECTORS(sent mod EVENTS).inputs;

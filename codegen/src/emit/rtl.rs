@@ -11,7 +11,7 @@ use crate::netlist::{Cell, Hardware, Netlist, Node, Pipeline, Schedule};
 const DEFAULT_INTEL_PART: &str = "10AX115N2F45E1SG";
 
 /// Why a sum is printed as a difference.
-pub(super) const ADDER_NOTE: [&str; 3] = [
+const ADDER_NOTE: [&str; 3] = [
     "A sum a + b + carry is written as the difference of (a, carry) and the complement of",
     "(b, carry), whose bit 0 is dropped. Synthesis then keeps it as one carry chain that a feeds",
     "directly, and any table in b fits in the LUTs that the chain takes anyway.",
@@ -54,6 +54,11 @@ impl<'a> Rtl<'a> {
         } else {
             self.names.free(format!("{name}_r{stage}"))
         }
+    }
+
+    /// The signal that says whether a stage holds an event.
+    pub fn valid(&self, stage: u32) -> String {
+        if stage == 0 { "in_valid".into() } else { self.names.free(format!("valid_r{stage}")) }
     }
 
     /// The bit of its signal where a node's result starts. See [`ADDER_NOTE`].

@@ -13,6 +13,10 @@ pub fn files(design: &Design, hardware: &Hardware, pipeline: &Pipeline) -> Vec<F
     rtl.files("verilog", "v", text, trigsmith_hls_templates::VERILOG_TEST_BENCH)
 }
 
+/// Logic is written in blocks, as Icarus takes several times longer over continuous assignments.
+/// Their length is limited, as Yosys takes time that grows with its square.
+const BLOCK_NODES: usize = 4096;
+
 struct Verilog<'a>(&'a Rtl<'a>);
 
 /// The bits from one entry of a small table to the next: whole hexadecimal digits.
@@ -57,7 +61,7 @@ impl Verilog<'_> {
         let outputs = Some(outputs.collect::<Vec<_>>()).filter(|pieces| !pieces.is_empty());
         body.extend([
             String::new(),
-            format!("assign out_valid = {};", self.valid(schedule.latency)),
+            format!("assign out_valid = {};", self.0.valid(schedule.latency)),
             format!("assign y = {};", outputs.map_or("1'b0".into(), joined)),
         ]);
         lines.extend(body.iter().map(|line| format!("    {line}").trim_end().to_owned()));
@@ -81,14 +85,9 @@ impl Verilog<'_> {
             .enumerate()
             .map(|(at, value)| format!("{name}[{at}] = {width}'d{value};"));
         let mut lines = vec![format!("reg [{}:0] {name} [0:{}];", width - 1, values.len() - 1)];
-        // Yosys takes time that grows with the square of a block's length.
         let entries: Vec<_> = entries.collect();
         lines.extend(entries.chunks(4).map(|line| format!("initial begin {} end", line.join(" "))));
         lines
-    }
-
-    fn valid(&self, stage: u32) -> String {
-        if stage == 0 { "in_valid".into() } else { self.0.names.free(format!("valid_r{stage}")) }
     }
 
     fn stage(&self, stage: u32) -> Vec<String> {
@@ -97,15 +96,18 @@ impl Verilog<'_> {
             format!("[{}:0] {}", rtl.highest_bit(node), rtl.signal(node, stage))
         };
         let mut lines = vec![String::new(), format!("// Stage {stage}")];
-        let computed = rtl.computed[stage as usize].iter();
-        lines.extend(
-            computed.map(|&node| {
-                format!("wire {} = {};", declared(node, stage), self.value(node, stage))
-            }),
-        );
+        for block in rtl.computed[stage as usize].chunks(BLOCK_NODES) {
+            let statement = |&node: &usize| {
+                format!("    {} = {};", rtl.signal(node, stage), self.value(node, stage))
+            };
+            lines.extend(block.iter().map(|&node| format!("reg {};", declared(node, stage))));
+            lines.push("always @* begin".into());
+            lines.extend(block.iter().map(statement));
+            lines.push("end".into());
+        }
         if stage < rtl.schedule.latency {
             let (held, next) = (&rtl.held[stage as usize], stage + 1);
-            let valid = self.valid(next);
+            let valid = self.0.valid(next);
             lines.extend([
                 String::new(),
                 format!("reg {valid};"),
@@ -113,7 +115,7 @@ impl Verilog<'_> {
             ]);
             lines.extend(held.iter().map(|&node| format!("reg {};", declared(node, next))));
             lines.push("always @(posedge clk) begin".into());
-            lines.push(format!("    {valid} <= {};", self.valid(stage)));
+            lines.push(format!("    {valid} <= {};", self.0.valid(stage)));
             lines.extend(held.iter().map(|&node| {
                 format!("    {} <= {};", rtl.signal(node, next), rtl.signal(node, stage))
             }));

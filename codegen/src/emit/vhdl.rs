@@ -51,7 +51,7 @@ impl Vhdl<'_> {
         lines.extend(indented(self.declarations()));
         lines.push("begin".into());
         lines.extend(indented((0..=schedule.latency).flat_map(|stage| self.process(stage))));
-        lines.push(format!("    out_valid <= {};", self.valid(schedule.latency)));
+        lines.push(format!("    out_valid <= {};", self.0.valid(schedule.latency)));
         lines.push("end architecture;".into());
         lines
     }
@@ -78,7 +78,7 @@ impl Vhdl<'_> {
             ));
         }
         for stage in 1..=schedule.latency {
-            lines.push(format!("signal {} : std_logic := '0';", self.valid(stage)));
+            lines.push(format!("signal {} : std_logic := '0';", self.0.valid(stage)));
             let register = |&node: &usize| {
                 format!("signal {} := (others => '0');", self.declared(node, stage))
             };
@@ -89,10 +89,6 @@ impl Vhdl<'_> {
 
     fn declared(&self, node: usize, stage: u32) -> String {
         format!("{} : unsigned({} downto 0)", self.0.signal(node, stage), self.0.highest_bit(node))
-    }
-
-    fn valid(&self, stage: u32) -> String {
-        if stage == 0 { "in_valid".into() } else { self.0.names.free(format!("valid_r{stage}")) }
     }
 
     fn process(&self, stage: u32) -> Vec<String> {
@@ -115,7 +111,7 @@ impl Vhdl<'_> {
                 sensitivity.push("x".into());
             }
         } else {
-            body.push(format!("{} <= {};", self.valid(stage + 1), self.valid(stage)));
+            body.push(format!("{} <= {};", self.0.valid(stage + 1), self.0.valid(stage)));
             let hold = |&node: &usize| {
                 format!("{} <= {};", rtl.signal(node, stage + 1), rtl.signal(node, stage))
             };

@@ -22,11 +22,12 @@ impl Estimate {
     pub(super) fn new(netlist: &Netlist, schedule: &Schedule) -> Self {
         let inverted = netlist.outputs.iter().flatten().copied().filter(|bit| bit.is_inverted());
         let mut estimate = Estimate { luts: bit::wires(inverted).len() as u64, ..Self::default() };
+        let logic: f64 = netlist.nodes.iter().map(|node| node.luts(&netlist.tables)).sum();
+        estimate.luts += logic.round() as u64;
         estimate.wait(schedule.latency);
         let mut levels = vec![];
         for (index, node) in netlist.nodes.iter().enumerate() {
             let stage = schedule.stages[index];
-            estimate.luts += node.luts(&netlist.tables);
             if let Cell::Multiply { left, right } = &node.cell {
                 estimate.dsps += area::dsps(left.len(), right.len());
             }

@@ -6,7 +6,7 @@ use super::lower::{Products, Style, lower};
 use super::schedule::Scheduler;
 use super::size::Size;
 use super::sum::Adders;
-use super::{Clock, Estimate, Multipliers, Netlist, Options, Schedule, Time};
+use super::{Cell, Clock, Estimate, Multipliers, Netlist, Node, Options, Schedule, Time};
 use crate::fixed::Program;
 use crate::{Error, Result};
 
@@ -86,7 +86,7 @@ impl Hardware {
         let pipeline = (interval == 1).then(|| Pipeline::new(&netlist, options)).transpose()?;
         let scheduled = pipeline.as_ref().map(|pipeline| Clock { mhz: pipeline.timing.clock_mhz });
         let clock = scheduled.or(options.clock).unwrap_or(Clock::DEFAULT);
-        let is_product = |node: &&super::Node| matches!(node.cell, super::Cell::Multiply { .. });
+        let is_product = |node: &&Node| matches!(node.cell, Cell::Multiply { .. });
         let products = size.products + netlist.nodes.iter().filter(is_product).count() as u64;
         let multipliers = products.div_ceil(interval.into()).max(1);
         Ok(Hardware { netlist, clock, interval, multipliers, part: options.part.clone(), pipeline })

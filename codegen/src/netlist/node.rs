@@ -1,6 +1,7 @@
 //! The kinds of node, and what each costs.
 
-use trigsmith_cost::{area, delay};
+use trigsmith_cost::area::{self, mapped};
+use trigsmith_cost::delay;
 
 use super::bit::{self, Bit};
 
@@ -131,8 +132,25 @@ impl Cell {
 }
 
 impl Node {
-    /// The LUTs that it takes.
-    pub(super) fn luts(&self, tables: &[Table]) -> u64 {
+    /// The LUTs that synthesis should make of it.
+    pub(super) fn luts(&self, tables: &[Table]) -> f64 {
+        let each = match &self.cell {
+            Cell::Add { .. } => mapped::ADDER,
+            Cell::AtLeast { value: bits, .. } | Cell::Lookup(Lookup { address: bits, .. })
+                if bits.len() >= area::LUT_INPUTS =>
+            {
+                if self.width == 1 {
+                    mapped::FULL_LOGIC
+                } else {
+                    mapped::FULL_TABLE
+                }
+            }
+            _ => mapped::PART_FULL,
+        };
+        each * self.fewest_luts(tables) as f64
+    }
+
+    fn fewest_luts(&self, tables: &[Table]) -> u64 {
         match &self.cell {
             Cell::Input(_) | Cell::Multiply { .. } | Cell::Dot { .. } => 0,
             Cell::AtLeast { .. } => 1,

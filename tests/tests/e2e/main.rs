@@ -3,6 +3,7 @@
 mod benchmark_models;
 mod compile;
 mod event_files;
+mod hardware;
 mod integration;
 mod mcu;
 mod report;

@@ -33,7 +33,7 @@ pub struct Options {
     /// The back ends that must run [default: all that the folder has and this machine can run]
     #[cfg_attr(feature = "cli", arg(long, value_name = "TARGET,..", value_delimiter = ','))]
     pub on: Vec<Target>,
-    /// The most rows of --data that a simulator or emulator runs; Rust and C++ run all [default: 10000]
+    /// The most rows of --data that a simulator or emulator runs; Rust and C++ run all [default: 10000, or fewer for large RTL]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub simulate: Option<u64>,
     /// What `predict` may cost on a microcontroller.

@@ -10,12 +10,18 @@ use crate::{Progress, Result};
 /// The first edge cases are the extremes, which are never thinned out.
 pub(super) const LEADING_EDGES: usize = 1024;
 
+/// RTL simulation takes time in step with events times LUTs. This much is some tens of seconds.
+const LUT_EVENTS: u64 = 40_000_000;
+const FEWEST_RTL_EVENTS: u64 = 100;
+
 pub(super) struct Runs<'a> {
     runs: Vec<Run<'a>>,
     /// The input and output codes of one event.
     widths: [usize; 2],
     /// How many more of the user's rows the simulators are to run.
     simulated_rows: u64,
+    /// How many more events the RTL simulators can afford, unless the user gave a number.
+    rtl_events: usize,
 }
 
 struct Run<'a> {
@@ -50,7 +56,10 @@ impl<'a> Runs<'a> {
             progress.advance(1)?;
             Ok(Run { target, failure: built.as_ref().err().cloned(), check: built.ok() })
         };
+        let luts = manifest.estimate.filter(|_| options.simulate.is_none()).map(|e| e.luts.max(1));
+        let rtl_events = luts.map_or(u64::MAX, |luts| (LUT_EVENTS / luts).max(FEWEST_RTL_EVENTS));
         Ok(Runs {
+            rtl_events: rtl_events.try_into().unwrap_or(usize::MAX),
             runs: targets.into_par_iter().with_max_len(1).map(build).collect::<Result<_>>()?,
             widths: [job.program.inputs.len(), job.program.outputs.len()],
             simulated_rows: options.simulate.unwrap_or(Options::SIMULATED_ROWS),
@@ -65,6 +74,7 @@ impl<'a> Runs<'a> {
             inputs,
             outputs,
             (0..count).filter(|event| *event < LEADING_EDGES || event % stride == 0).collect(),
+            self.rtl_events / 3,
         );
     }
 
@@ -72,17 +82,26 @@ impl<'a> Runs<'a> {
     pub fn feed_rows(&mut self, inputs: &[i64], outputs: &[i64]) {
         let simulated = self.simulated_rows.min((inputs.len() / self.widths[0]) as u64);
         self.simulated_rows -= simulated;
-        self.feed(inputs, outputs, (0..simulated as usize).collect());
+        self.feed(inputs, outputs, (0..simulated as usize).collect(), self.rtl_events);
     }
 
-    fn feed(&mut self, inputs: &[i64], outputs: &[i64], simulated: Vec<usize>) {
-        let pick = |codes: &[i64], width: usize| -> Vec<i64> {
-            simulated.iter().flat_map(|event| &codes[event * width..][..width]).copied().collect()
+    /// The RTL simulators get an even share of the `simulated` events, of at most `for_rtl`.
+    fn feed(&mut self, inputs: &[i64], outputs: &[i64], simulated: Vec<usize>, for_rtl: usize) {
+        let pick = |count: usize| {
+            let events = (0..count).map(|index| simulated[index * simulated.len() / count]);
+            [(inputs, self.widths[0]), (outputs, self.widths[1])].map(|(codes, width)| {
+                events.clone().flat_map(|event| &codes[event * width..][..width]).copied().collect()
+            })
         };
-        let few = (pick(inputs, self.widths[0]), pick(outputs, self.widths[1]));
+        let for_rtl = for_rtl.min(simulated.len());
+        let [few, fewer]: [[Vec<i64>; 2]; 2] = [simulated.len(), for_rtl].map(pick);
+        self.rtl_events -= for_rtl;
         self.runs.par_iter_mut().with_max_len(1).for_each(|run| {
-            let (inputs, outputs) =
-                if run.target.is_simulated() { (&*few.0, &*few.1) } else { (inputs, outputs) };
+            let (inputs, outputs) = match run.target {
+                Target::Verilog | Target::Vhdl => (&*fewer[0], &*fewer[1]),
+                target if target.is_simulated() => (&*few[0], &*few[1]),
+                _ => (inputs, outputs),
+            };
             if let (Some(check), None, false) = (&mut run.check, &run.failure, inputs.is_empty()) {
                 run.failure = check.feed(inputs, outputs).err();
             }

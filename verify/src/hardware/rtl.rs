@@ -15,6 +15,9 @@ const GHDL: &str = "install GHDL (the package ghdl)";
 /// In the second half of a block, a gap of one to three clocks follows every so many events.
 const EVENTS_BETWEEN_GAPS: usize = 7;
 
+/// No design is this slow, so a manifest that says more is wrong, and is not waited for.
+const MAX_LATENCY: usize = 1 << 16;
+
 struct Simulation<'a> {
     program: &'a Program,
     latency: usize,
@@ -82,9 +85,6 @@ impl Simulation<'_> {
         clocks
     }
 }
-
-/// No design is this slow, so a manifest that says more is wrong, and is not waited for.
-const MAX_LATENCY: usize = 1 << 16;
 
 impl Runner for Simulation<'_> {
     fn run(&mut self, inputs: &[i64]) -> Result<Vec<i64>, Failure> {

@@ -13,12 +13,16 @@ use super::word::Word;
 use super::{Cell, Lookup, Netlist, Node, Part, Table};
 use crate::fixed::Range;
 
+/// Coarse delays, so that bits which arrive at about the same time are added together.
+pub(super) const LUT_TICKS: u32 = 2;
+pub(super) const ADDER_TICKS: u32 = 3;
+
 /// A netlist under construction.
 #[derive(Default)]
 pub(super) struct Builder {
     pub netlist: Netlist,
-    /// For each node, the LUTs on the longest way to its result.
-    levels: Vec<u32>,
+    /// For each node, when its result arrives.
+    ticks: Vec<u32>,
     node_numbers: HashMap<Node, usize>,
     table_numbers: HashMap<Table, usize>,
 }
@@ -35,8 +39,9 @@ impl Builder {
     pub fn node(&mut self, width: u32, cell: Cell) -> Vec<Bit> {
         let number = *self.node_numbers.entry(Node { width, cell }).or_insert_with_key(|node| {
             let read = node.cell.reads().into_iter().filter_map(Bit::node);
-            let start = read.map(|operand| self.levels[operand]).max().unwrap_or(0);
-            self.levels.push(start + node.levels());
+            let start = read.map(|operand| self.ticks[operand]).max().unwrap_or(0);
+            let is_adder = matches!(node.cell, Cell::Add { .. });
+            self.ticks.push(start + if is_adder { ADDER_TICKS } else { LUT_TICKS * node.levels() });
             self.netlist.nodes.push(node.clone());
             self.netlist.nodes.len() - 1
         });
@@ -44,9 +49,9 @@ impl Builder {
         (0..width as u8).map(wire).collect()
     }
 
-    /// The LUTs on the longest way to any of these bits.
-    pub fn level(&self, bits: &[Bit]) -> u32 {
-        bits.iter().filter_map(|bit| bit.node()).map(|node| self.levels[node]).max().unwrap_or(0)
+    /// When the last of these bits arrives.
+    pub fn ticks(&self, bits: &[Bit]) -> u32 {
+        bits.iter().filter_map(|bit| bit.node()).map(|node| self.ticks[node]).max().unwrap_or(0)
     }
 
     /// Builds in whichever way costs least: the LUTs that it takes plus its `surcharge`.
@@ -62,10 +67,10 @@ impl Builder {
             let result = build(self, way);
             let mut cost = surcharge(self, &result);
             for node in self.netlist.nodes.drain(start..) {
-                cost += node.luts(&self.netlist.tables) as f64;
+                cost += node.luts(&self.netlist.tables);
                 self.node_numbers.remove(&node);
             }
-            self.levels.truncate(start);
+            self.ticks.truncate(start);
             if cost < best.0 {
                 best = (cost, way);
             }

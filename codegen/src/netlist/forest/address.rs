@@ -4,8 +4,11 @@ use trigsmith_cost::area::{self, ADDEND_INPUTS, LUT_INPUTS};
 
 use super::{Decision, slots};
 use crate::netlist::bit::{self, Bit};
-use crate::netlist::build::{Builder, Function, Logic};
+use crate::netlist::build::{Builder, Function, LUT_TICKS, Logic};
 use crate::netlist::sum::summed_cost;
+
+/// The LUTs that an address must save to be worth one more tick of delay.
+const TICK_PRICE: f64 = 0.25;
 
 /// What the bits of an address are.
 enum Coding {
@@ -45,7 +48,13 @@ pub(super) fn functions(builder: &mut Builder, tree: &Decision) -> Vec<Function>
         let lane = |lane: usize| Function::new(address.clone(), |at| entries[at as usize][lane]);
         (0..leaves[0].len()).map(|index| lane(index).simplified()).collect::<Vec<_>>()
     };
-    builder.cheapest(&codings, build, |_, functions| functions.iter().map(cost).sum())
+    builder.cheapest(&codings, build, |builder, functions| {
+        let arrival = |f: &Function| {
+            builder.ticks(&f.inputs) + LUT_TICKS * u32::from(f.inputs.len() > ADDEND_INPUTS)
+        };
+        let latest = functions.iter().map(arrival).max().unwrap_or(0);
+        functions.iter().map(cost).sum::<f64>() + TICK_PRICE * f64::from(latest)
+    })
 }
 
 impl Coding {

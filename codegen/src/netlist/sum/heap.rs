@@ -7,21 +7,24 @@ use trigsmith_cost::area::{ADDEND_INPUTS, LUT_INPUTS};
 use super::plan::{self, Direct, Height, Plan, Segment};
 use super::{Terms, pack};
 use crate::netlist::bit::{self, Bit};
-use crate::netlist::build::{Addend, Builder, Function};
+use crate::netlist::build::{ADDER_TICKS, Addend, Builder, Function};
 
 /// The bits that a LUT must remove, from the best that an adder can do to just under a plain
 /// adder's 1. At the last price, any column of three bits gives an adder.
 const PRICES: [f64; 5] = [1.6, 1.45, 1.3, 1.1, 0.99];
 
-/// One more level of logic must save this share of a sum's bits in LUTs.
-const LEVEL_PRICE: f64 = 0.02;
+/// One more level of logic must save a share of a sum's bits in LUTs. The share grows with the sum
+/// up to this length, as long sums are what set a design's latency.
+const LONG_SUM: f64 = 300.0;
+const LONG_SUM_SHARE: f64 = 0.17;
 
 /// One way to trade depth for area.
-struct Policy {
-    /// The most wires that merged functions may read.
-    merged_inputs: usize,
-    /// How many functions may be added one after another, each inside an adder's own LUTs.
-    chain: u32,
+struct Policy<'a> {
+    /// The terms, with their functions merged in one way or another.
+    terms: &'a Terms,
+    /// The latest that a bit may arrive, in ticks, for a function to be added to it in the
+    /// function's own LUTs. The levels are lined up with this.
+    deadline: u32,
     /// How many of [`PRICES`] are accepted before waiting for later bits.
     prices: usize,
 }
@@ -37,49 +40,59 @@ struct Column {
 struct Heap<'a> {
     builder: &'a mut Builder,
     columns: Vec<Column>,
+    /// A level is one adder's delay. These ticks line the levels up with the deadline.
+    head_start: u32,
     /// Only wires up to this level are taken.
     now: u32,
 }
 
 /// The lowest `width` bits of a sum, by the best of a few policies.
 pub(super) fn add(builder: &mut Builder, terms: &Terms, width: u32) -> Vec<Bit> {
-    let packings = [ADDEND_INPUTS, LUT_INPUTS].map(|limit| {
-        let functions = pack::pack(builder, &terms.functions, limit);
-        Terms { functions, ..terms.clone() }
-    });
+    let pack =
+        |limit| Terms { functions: pack::pack(builder, &terms.functions, limit), ..terms.clone() };
+    let mut packings = Vec::from([ADDEND_INPUTS, LUT_INPUTS].map(pack));
+    packings.dedup_by_key(|terms| terms.functions.len());
     let mut policies = vec![];
-    let choices = if terms.functions.is_empty() { 1 } else { usize::MAX };
-    for merged_inputs in [ADDEND_INPUTS, LUT_INPUTS].into_iter().take(choices) {
-        for chain in (2..=4).take(choices) {
-            policies.extend((2..=PRICES.len()).map(|prices| Policy {
-                merged_inputs,
-                chain,
-                prices,
-            }));
+    for terms in &packings {
+        for deadline in deadlines(builder, terms) {
+            policies.extend([2, 3, 5].map(|prices| Policy { terms, deadline, prices }));
         }
     }
     let in_rows = terms.rows.iter().map(|row| row.bits.len());
     let size: usize = in_rows.chain(terms.functions.iter().map(|f| f.span().2 as usize)).sum();
     let build = |builder: &mut Builder, policy: &Policy| {
-        let terms = packings[policy.merged_inputs - ADDEND_INPUTS].clone();
-        Heap::filled(builder, terms, width, policy.chain).reduce(policy.prices)
+        Heap::filled(builder, policy.terms.clone(), width, policy.deadline).reduce(policy.prices)
     };
-    let level_price = 0.5 + LEVEL_PRICE * size as f64;
-    builder.cheapest(&policies, build, |builder, sum| f64::from(builder.level(sum)) * level_price)
+    let level_price = 0.5 + size as f64 * LONG_SUM_SHARE * (size as f64 / LONG_SUM).min(1.0);
+    builder.cheapest(&policies, build, |builder, sum| {
+        level_price * f64::from(builder.ticks(sum)) / f64::from(ADDER_TICKS)
+    })
+}
+
+/// The deadlines worth trying: from when the usual function is ready, to three adders later.
+fn deadlines(builder: &Builder, terms: &Terms) -> Vec<u32> {
+    let mut ready: Vec<u32> = terms.functions.iter().map(|f| builder.ticks(&f.inputs)).collect();
+    ready.sort_unstable();
+    match ready.get(ready.len() / 2) {
+        Some(usual) => [0, 2, 3, 5, 8].map(|later| usual + later).into(),
+        None => vec![terms.rows.iter().map(|row| builder.ticks(&row.bits)).max().unwrap_or(0)],
+    }
 }
 
 impl<'a> Heap<'a> {
-    fn filled(builder: &'a mut Builder, mut terms: Terms, width: u32, chain: u32) -> Self {
-        let start = terms.functions.iter().map(|f| builder.level(&f.inputs)).max().unwrap_or(0);
+    fn filled(builder: &'a mut Builder, mut terms: Terms, width: u32, deadline: u32) -> Self {
         let apart = |f: &Function| f.inputs.len() > ADDEND_INPUTS || pack::wiring(f).is_some();
         terms.build_functions(builder, apart);
         let columns = vec![Column::default(); width as usize];
-        let mut heap = Heap { builder, columns, now: start + chain - 1 };
+        let head_start = deadline.next_multiple_of(ADDER_TICKS) - deadline;
+        let mut heap = Heap { builder, columns, head_start, now: deadline.div_ceil(ADDER_TICKS) };
         let mut constant = terms.constant;
         for row in &terms.rows {
             constant = constant.wrapping_add(heap.put(row.shift as usize, &row.bits));
         }
-        terms.functions.sort_by_cached_key(|function| std::cmp::Reverse(function.span().2));
+        terms
+            .functions
+            .sort_by_cached_key(|f| (heap.builder.ticks(&f.inputs), std::cmp::Reverse(f.span().2)));
         for function in &terms.functions {
             constant = constant.wrapping_add(heap.put_function(function));
         }
@@ -93,7 +106,7 @@ impl<'a> Heap<'a> {
     fn put(&mut self, start: usize, bits: &[Bit]) -> i64 {
         for (column, &bit) in self.columns.iter_mut().skip(start).zip(bits) {
             if bit.is_wire() {
-                let level = self.builder.level(&[bit]);
+                let level = (self.builder.ticks(&[bit]) + self.head_start).div_ceil(ADDER_TICKS);
                 let queue = &mut column.wires[usize::from(bit.is_inverted())];
                 queue.insert(queue.partition_point(|wire| wire.0 <= level), (level, bit));
             }

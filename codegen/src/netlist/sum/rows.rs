@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Row;
 use crate::netlist::bit::{self, Bit};
-use crate::netlist::build::{Addend, Builder};
+use crate::netlist::build::{ADDER_TICKS, Addend, Builder};
 
 /// The lowest `width` bits of a sum.
 pub(super) fn add(
@@ -20,8 +20,9 @@ pub(super) fn add(
         rows.push(Row { bits, shift, bounds: [value; 2] });
     }
     rows.retain(|row| row.shift < width && row.bounds[1] > 0);
-    let order =
-        |builder: &Builder, row: &Row, tie: usize| (builder.level(&row.bits), row.highest(), tie);
+    let order = |builder: &Builder, row: &Row, tie: usize| {
+        (builder.ticks(&row.bits) / ADDER_TICKS, row.highest(), tie)
+    };
     let keyed = rows.into_iter().enumerate().map(|(tie, row)| (order(builder, &row, tie), row));
     let mut waiting: BTreeMap<_, Row> = keyed.collect();
     while let Some(((.., tie), first)) = waiting.pop_first() {
