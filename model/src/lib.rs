@@ -15,6 +15,7 @@ mod link;
 mod neighbours;
 pub mod product;
 mod score_error;
+mod slopes;
 mod window;
 
 pub use check::{MAX_TREE_DEPTH, MAX_WIDTH};

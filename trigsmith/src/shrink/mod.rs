@@ -91,9 +91,10 @@ fn shrunk(
     })?;
     let mut designs = vec![];
     for candidate in shrink::shrink(&job)? {
-        // Its formats are pinned, so it fails only where a declared output port cannot hold it.
-        let Ok(Quantised { program, notes, .. }) =
-            quantise(Request { model: &candidate, ..request })
+        // What it leaves unpinned is only rounded, unless a declared port needs more room than that.
+        let within = |tolerance| quantise(Request { model: &candidate, tolerance, ..request });
+        let finely = within(request.tolerance.min(ScoreError::DEFAULT_TOLERANCE));
+        let Ok(Quantised { program, notes, .. }) = finely.or_else(|_| within(request.tolerance))
         else {
             continue;
         };

@@ -7,7 +7,7 @@ mod narrow;
 mod round;
 mod tables;
 
-use trigsmith_model::{Model, Op, Value, repeating};
+use trigsmith_model::{Model, Op, ScoreError, Value, repeating};
 
 use super::{Job, Target};
 use crate::network::imitation::{more_rows, multiplies};
@@ -21,7 +21,8 @@ const TAIL_WEIGHT: f64 = 3.0;
 const TIGHTEST_FOR_STUDENTS: f64 = 0.02;
 
 pub(super) fn shrink(job: &Job) -> Result<Vec<Model>> {
-    if multiplies(job.model) == 0 || !job.model.monotonic.is_empty() {
+    let has_steps = |op: &Op| matches!(op, Op::Forest { .. } | Op::Neighbours { .. });
+    if multiplies(job.model) == 0 || job.model.ops.iter().any(has_steps) {
         return Ok(vec![]);
     }
     let rounded = round::shrink(job)?;
@@ -31,6 +32,17 @@ pub(super) fn shrink(job: &Job) -> Result<Vec<Model>> {
         Target::Mcu => narrow::shrink(job)?,
     };
     Ok(rounded.into_iter().chain(student).collect())
+}
+
+/// The share of the tolerance that a model may use. One for a processor is yet to be rounded, which
+/// may add the default error.
+fn room(job: &Job) -> f64 {
+    match job.target {
+        Target::Fpga => 1.0,
+        Target::Mcu => {
+            (1.0 - (ScoreError::DEFAULT_TOLERANCE / job.tolerance).powi(2)).max(0.0).sqrt()
+        }
+    }
 }
 
 /// A model with the inputs and meaning of the job's, and no operations yet.

@@ -1,9 +1,9 @@
 //! A student for a processor: the narrowest dense network that follows the teacher closely enough.
 
 use trigsmith_cost::mcu::{self, Cost};
-use trigsmith_model::{Model, Op, ScoreError};
+use trigsmith_model::{Model, Op};
 
-use super::{header, lessons};
+use super::{header, lessons, room};
 use crate::Result;
 use crate::network::budget::Unseen;
 use crate::network::{self, Kind, Options};
@@ -43,8 +43,6 @@ pub(super) fn shrink(job: &Job) -> Result<Option<Model>> {
         let cost: Cost = layers(hidden).iter().map(|&[from, to]| mcu::layer(from, to, 1)).sum();
         cost.price() < price(job.model)
     };
-    // The student is yet to be rounded, which may add the default error.
-    let room = (1.0 - (ScoreError::DEFAULT_TOLERANCE / job.tolerance).powi(2)).sqrt();
 
     let (mut open, mut best) = (&SHAPES[..SHAPES.partition_point(is_cheaper)], None);
     while let Some(&hidden) = open.get(open.len() / 2) {
@@ -60,7 +58,7 @@ pub(super) fn shrink(job: &Job) -> Result<Option<Model>> {
         let student =
             Model { ops: fitted.ops, accepts_missing: fitted.accepts_missing, ..header(job) };
         let needs_missing = job.ports.iter().any(|port| port.missing.is_some());
-        if job.excess(&student) <= room && (student.accepts_missing || !needs_missing) {
+        if job.excess(&student) <= room(job) && (student.accepts_missing || !needs_missing) {
             (open, best) = (&open[..open.len() / 2], Some(student));
         } else {
             open = &open[open.len() / 2 + 1..];

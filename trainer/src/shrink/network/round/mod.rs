@@ -5,16 +5,15 @@
 //! choice. It is searched for on held-out rows.
 
 mod fold;
-mod slopes;
 mod survey;
 mod weights;
 mod widths;
 
-use trigsmith_model::{Model, Op, Value};
+use trigsmith_model::{Format, Model, Op, Value};
 
 use self::survey::Survey;
 use self::weights::Layer;
-use super::{header, inlets};
+use super::{header, inlets, room};
 use crate::Result;
 use crate::network::imitation::multiplies;
 use crate::network::inlet::{Inlet, push_ports};
@@ -30,14 +29,14 @@ pub(super) fn shrink(job: &Job) -> Result<Option<Model>> {
     let filled = |(x, inlet): (&f64, &Inlet)| if x.is_nan() { inlet.fill } else { *x };
     let rows: Vec<f64> = job.rows.iter().zip(inlets.iter().cycle()).map(filled).collect();
     let model = fold::simplify(job.model);
-    let Some(survey) = Survey::of(&model, &rows) else { return Ok(None) };
+    let survey = Survey::of(&model, &rows);
 
     let guess = job.tolerance.powi(2) * survey.variance / multiplies(&model) as f64;
     let (mut log_worth, mut best) = (libm::log(guess), None);
     for halving in 0..HALVINGS {
         let candidate = round(job, &model, &inlets, &survey, libm::exp(log_worth));
         let stride = SEARCH_RANGE / f64::from(4 << halving);
-        if candidate.check().is_ok() && job.excess(&candidate) <= 1.0 {
+        if candidate.check().is_ok() && job.excess(&candidate) <= room(job) {
             (log_worth, best) = (log_worth + stride, Some(candidate));
         } else {
             log_worth -= stride;
@@ -69,11 +68,7 @@ fn round(job: &Job, model: &Model, inlets: &[Inlet], survey: &Survey, worth: f64
 }
 
 /// Appends operations whose inputs are the model's output, and pins the formats that are given.
-fn append(
-    mut model: Model,
-    ops: Vec<Op>,
-    formats: &[Option<Vec<trigsmith_model::Format>>],
-) -> Model {
+fn append(mut model: Model, ops: Vec<Op>, formats: &[Option<Vec<Format>>]) -> Model {
     let mut names: Vec<Value> = vec![model.output()];
     for (index, mut op) in ops.into_iter().enumerate().skip(1) {
         op.operands_mut().into_iter().for_each(|value| *value = names[value.0]);

@@ -3,9 +3,8 @@
 use ndarray::Array2;
 use rand::RngExt;
 use rayon::prelude::*;
-use trigsmith_model::{Model, Op, Window};
+use trigsmith_model::{Model, Op, Value, Window};
 
-use super::slopes;
 use crate::network::imitation::multiplies;
 use crate::random;
 
@@ -45,27 +44,21 @@ pub(super) struct Block {
 }
 
 impl Survey {
-    /// Gives `None` for a model that is not a network.
-    pub fn of(model: &Model, rows: &[f64]) -> Option<Self> {
+    pub fn of(model: &Model, rows: &[f64]) -> Self {
         let widths = model.widths();
         let affordable =
             (MULTIPLIES / multiplies(model)).min(VALUES / widths.iter().sum::<usize>());
         let count = affordable.clamp(ROWS[0], ROWS[1]).min(rows.len() / widths[0]);
         let trace = model.trace(&rows[..count * widths[0]]);
         let slopes_of = |row: usize| {
-            let values: Vec<&[f64]> = trace
-                .iter()
-                .zip(&widths)
-                .map(|(all, &width)| &all[row * width..][..width])
-                .collect();
+            let values = |v: Value| &trace[v.0][row * widths[v.0]..][..widths[v.0]];
             // With random signs, the mean square of a derivative sums those of all the outputs.
             let mut random = random::stream(0, row as u64);
             let seed =
                 (0..widths[model.output().0]).map(|_| if random.random() { 1.0 } else { -1.0 });
-            slopes::of(model, &values, seed.collect())
+            model.slopes(&values, seed.collect())
         };
-        let slopes: Vec<Vec<Vec<f64>>> =
-            (0..count).into_par_iter().map(slopes_of).collect::<Option<_>>()?;
+        let slopes: Vec<Vec<Vec<f64>>> = (0..count).into_par_iter().map(slopes_of).collect();
 
         let elements = |value: usize| {
             // All rows are at hand for the inputs' ranges, which must reach furthest into the tails.
@@ -88,7 +81,7 @@ impl Survey {
             _ => vec![],
         });
         let variance = values[model.output().0].iter().map(|output| output.variance).sum();
-        Some(Survey { values, blocks: blocks.collect(), variance })
+        Survey { values, blocks: blocks.collect(), variance }
     }
 
     /// A value's elements, taken together for each of `channels` that they take in turn.
