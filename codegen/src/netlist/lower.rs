@@ -1,8 +1,10 @@
 //! Takes each operation of a program to nodes.
 
+use trigsmith_cost::area::LUT_INPUTS;
+
 use super::bit::{self, Bit};
 use super::build::{Builder, Function};
-use super::matrix::LastSearch;
+use super::matrix::{self, LastSearch};
 use super::sum::{Adders, Terms};
 use super::word::Word;
 use super::{Cell, Netlist, forest};
@@ -51,6 +53,12 @@ impl From<&Word> for Sum {
 }
 
 impl Sum {
+    fn times(&self, factor: i64) -> Sum {
+        let mut terms = Terms::default();
+        terms.add_times(&self.terms, factor);
+        Sum { terms, range: self.range.scaled(factor) }
+    }
+
     fn plus(mut self, other: &Sum) -> Sum {
         self.terms.add(&other.terms);
         let (a, b) = (self.range, other.range);
@@ -74,6 +82,13 @@ pub(super) fn lower(program: &Program, style: Style) -> Netlist {
     let ports = lowering.words(&program.output()).into_iter().zip(&program.outputs);
     let outputs = ports.map(|(word, port)| word.resized(port.format.bits)).collect();
     Netlist { outputs, ..lowering.builder.netlist }
+}
+
+/// Whether a matrix shifts each input into one output at most, so that it need not be made first.
+fn only_adds(weights: &[i32], outputs: usize) -> bool {
+    let inputs = weights.len() / outputs;
+    let digits = |&weight: &i32| matrix::digits(weight.into());
+    (0..inputs).all(|input| weights[input..].iter().step_by(inputs).map(digits).sum::<u32>() <= 1)
 }
 
 fn as_sums(words: Vec<Word>) -> Vec<Sum> {
@@ -105,6 +120,16 @@ impl Lowering {
                 let sums = forest::lower(&mut self.builder, forest, &inputs, missing);
                 sums.into_iter().map(|(terms, range)| Sum { terms, range }).collect()
             }
+            Op::Matrix { input, weights, bias } if only_adds(weights, bias.len()) => {
+                let terms = &self.values[input.0];
+                let sum = |(weights, &bias): (&[i32], &i64)| {
+                    let added = terms.iter().zip(weights).filter(|(_, weight)| **weight != 0);
+                    added.fold(Sum::from(&Word::constant(bias)), |sum, (term, &weight)| {
+                        sum.plus(&term.times(weight.into()))
+                    })
+                };
+                weights.chunks_exact(terms.len()).zip(bias).map(sum).collect()
+            }
             Op::Matrix { input, weights, bias } => {
                 let inputs = self.words(input);
                 self.matrix(&inputs, weights, bias)
@@ -130,7 +155,8 @@ impl Lowering {
                 as_sums(sums.map(|(sum, rescale)| self.requantise(sum, rescale)).collect())
             }
             Op::Table { input, tables } => {
-                self.each(input, |this, index, word| this.table(word, repeating(tables, index)))
+                let words = self.words(input).into_iter().zip(tables.iter().cycle());
+                words.map(|(word, table)| self.table(&word, table)).collect()
             }
             Op::Compare { left, right } => {
                 let right = self.words(right);
@@ -283,15 +309,22 @@ impl Lowering {
         self.builder.select_within(range, &[(under, &low), (over, &high)], word)
     }
 
-    /// The lowest bits of a word are enough to tell its codes apart.
-    fn table(&mut self, word: &Word, table: &Table) -> Word {
+    /// The lowest bits of a word are enough to tell its codes apart. A small table is not made
+    /// yet, as the adder that takes it may have room for it.
+    fn table(&mut self, word: &Word, table: &Table) -> Sum {
         let Range { low, high } = word.range;
         let width = bit::width_of(high.abs_diff(low));
         let function = Function::new(word.resized(width), |address| {
             let above_lowest = address.wrapping_sub(low as u64) & bit::mask(width);
             table.at(high.min(low + above_lowest as i64))
         });
+        let function = function.simplified();
         let range = function.range();
-        Word::new(self.builder.lookup(&function, range.bits()), range)
+        if function.inputs.len() > LUT_INPUTS || range.low == range.high {
+            return Sum::from(&Word::new(self.builder.lookup(&function, range.bits()), range));
+        }
+        let mut terms = Terms::default();
+        terms.add_function(function);
+        Sum { terms, range }
     }
 }
