@@ -39,7 +39,8 @@ impl Display for Quality {
 }
 
 impl Quality {
-    fn number(&self, figure: f64) -> String {
+    /// A figure, with as many digits as it deserves.
+    pub fn number(&self, figure: f64) -> String {
         let plain = self.metric != Metric::Rms || (1e-2..1e6).contains(&self.held_out);
         if plain { format!("{figure:.4}") } else { format!("{figure:.3e}") }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Status, Terminal};
-use crate::train::{Options, train};
+use crate::train::{Front, Options, Trained, train};
 use crate::{Columns, Result, files};
 
 #[derive(clap::Args)]
@@ -24,15 +24,24 @@ pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
     let Arguments { output, json, options, columns } = arguments;
     let trained = train(&options, &columns, terminal)?;
     files::write_whole(&output, &trained.model.to_json())?;
+    let front = options.budget.sweep.then(|| Front::new(&trained, &output));
+    front.iter().try_for_each(Front::write)?;
     if json {
-        let report = serde_json::json!({ "rows": trained.rows, "quality": trained.quality });
-        terminal.print(format!("{report:#}"))?;
+        terminal.print(format!("{:#}", as_json(&trained)))?;
     } else {
         let (kind, rows, features) = (options.kind, trained.rows, trained.model.inputs.len());
-        let quality = trained.quality.map(|quality| quality.to_string()).unwrap_or_default();
-        let written = output.display();
-        terminal
-            .print(format!("{written}: {kind} on {rows} rows of {features} features\n{quality}"))?;
+        let mut lines =
+            vec![format!("{}: {kind} on {rows} rows of {features} features", output.display())];
+        lines.extend(trained.size.map(|size| size.to_string()));
+        lines.extend(trained.quality.as_ref().map(|quality| quality.to_string()));
+        lines.extend(front.map(|front| front.to_string()));
+        terminal.print(lines.join("\n"))?;
     }
     Ok(Status::Done)
+}
+
+fn as_json(trained: &Trained) -> serde_json::Value {
+    let Trained { rows, quality, size, smaller, .. } = trained;
+    let smaller: Vec<_> = smaller.iter().map(as_json).collect();
+    serde_json::json!({ "rows": rows, "quality": quality, "size": size, "smaller": smaller })
 }

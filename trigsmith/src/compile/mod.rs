@@ -54,10 +54,7 @@ pub fn compile(
     options.check()?;
     model.missing_marker = source.missing_marker(&model).filter(|marker| marker.is_finite());
     let declared = match &options.ports {
-        Some(path) => {
-            let text = std::fs::read_to_string(path).map_err(Error::in_file(path))?;
-            Declared::parse(&text, &model).map_err(Error::in_file(path))?
-        }
+        Some(path) => read_ports(path, &model)?,
         None => Declared::nothing(&model),
     };
     let calibration = Calibration::read(&model, source, progress)?;
@@ -89,6 +86,12 @@ pub fn compile(
     let mut compiled = Compiled::new(model, program, manifest);
     compiled.manifest.saturation = compiled.saturation(&calibration.rows);
     Ok(compiled)
+}
+
+/// The ports that a file declares for a model.
+pub(crate) fn read_ports(path: &Path, model: &Model) -> Result<Declared> {
+    let text = std::fs::read_to_string(path).map_err(Error::in_file(path))?;
+    Declared::parse(&text, model).map_err(Error::in_file(path))
 }
 
 /// Appends the link and the decisions that the options ask for.

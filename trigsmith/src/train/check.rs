@@ -3,8 +3,9 @@
 use trigsmith_trainer::quality::{Exam, Quality};
 use trigsmith_trainer::{Error, Result, Sample, forest};
 
+use super::budget::Search;
 use super::method::Method;
-use super::{Job, Trained};
+use super::{Job, Size, Trained};
 use crate::{Cancelled, Model, Progress};
 
 const HOLD_OUT: f64 = 0.2;
@@ -14,11 +15,13 @@ const SMALL_SAMPLE: usize = 1 << 21;
 /// What is to be fitted, and judged against what.
 pub(super) struct Course<'a> {
     pub job: &'a Job<'a>,
-    pub method: Method,
+    pub method: &'a Method,
     /// The events, with the targets to fit.
     pub sample: &'a Sample,
     /// The same events with their labels, if a teacher gives the targets.
     pub truth: &'a Sample,
+    /// The budget, if there is one.
+    pub luts: Option<u64>,
 }
 
 impl Course<'_> {
@@ -26,9 +29,9 @@ impl Course<'_> {
         let (options, progress) = (self.job.options, self.job.progress);
         let rows = self.sample.len();
         if options.hold_out == Some(0.0) {
-            return Ok(Trained { model: self.fit(self.sample, progress)?, rows, quality: None });
+            return self.fit(self.sample, true, progress);
         }
-        let ((model, out_of_bag), quality) = if rows * self.sample.width() < SMALL_SAMPLE {
+        let ((trained, out_of_bag), quality) = if rows * self.sample.width() < SMALL_SAMPLE {
             let aside = Aside { progress, shown: false };
             let (fitted, quality) = rayon::join(|| self.fit_all(), || self.judge(&aside));
             (fitted?, quality)
@@ -43,25 +46,34 @@ impl Course<'_> {
             }
             quality => Some(Quality { out_of_bag, ..quality? }),
         };
-        Ok(Trained { model, rows, quality })
+        Ok(Trained { quality, ..trained })
     }
 
     /// The model of all the events, and its out-of-bag figure if it has one.
-    fn fit_all(&self) -> Result<(Model, Option<f64>)> {
-        match &self.method {
+    fn fit_all(&self) -> Result<(Trained, Option<f64>)> {
+        match self.method {
             Method::Forest(options) if options.bootstrap => {
                 let (model, scores) =
                     forest::fit_out_of_bag(self.sample, options, self.job.progress)?;
                 let model = self.job.finish(model)?;
                 let figure = self.exam().out_of_bag(&model, &scores);
-                Ok((model, figure))
+                Ok((self.unjudged(model, None), figure))
             }
-            _ => Ok((self.fit(self.sample, self.job.progress)?, None)),
+            _ => Ok((self.fit(self.sample, true, self.job.progress)?, None)),
         }
     }
 
-    fn fit(&self, sample: &Sample, progress: &dyn Progress) -> Result<Model> {
-        self.job.finish(self.method.fit(sample, progress)?)
+    fn fit(&self, sample: &Sample, is_kept: bool, progress: &dyn Progress) -> Result<Trained> {
+        let Course { job, method, .. } = *self;
+        let Some(luts) = self.luts else {
+            return Ok(self.unjudged(job.finish(method.fit(sample, progress)?)?, None));
+        };
+        let (model, size) = Search { job, method, sample, luts, is_kept, progress }.run()?;
+        Ok(self.unjudged(model, Some(size)))
+    }
+
+    fn unjudged(&self, model: Model, size: Option<Size>) -> Trained {
+        Trained { model, rows: self.sample.len(), quality: None, size, smaller: vec![] }
     }
 
     fn exam(&self) -> Exam<'_> {
@@ -69,7 +81,8 @@ impl Course<'_> {
     }
 
     fn judge(&self, progress: &dyn Progress) -> Result<Quality> {
-        let fit = |events: &[u32]| self.fit(&self.sample.subset(events), progress);
+        let fit =
+            |events: &[u32]| Ok(self.fit(&self.sample.subset(events), false, progress)?.model);
         match self.job.options.folds {
             Some(folds) => self.exam().cross_validate(folds, fit),
             None => self.exam().hold_out(self.job.options.hold_out.unwrap_or(HOLD_OUT), fit),

@@ -3,6 +3,7 @@
 //! All that is common to the kinds of model is done here, once: reading, labels, weights, the
 //! teacher and the checks of quality. The methods themselves are in the trainer.
 
+mod budget;
 mod check;
 mod habits;
 mod method;
@@ -15,6 +16,7 @@ use trigsmith_data::Features;
 pub use trigsmith_trainer::quality::Quality;
 use trigsmith_trainer::{Sample, Targets};
 
+pub use self::budget::{BudgetOptions, Front, Size};
 use self::check::Course;
 use self::method::Method;
 pub use self::options::{ClassicOptions, Distance, Kind, Options, Task, TreeOptions};
@@ -31,6 +33,10 @@ pub struct Trained {
     pub rows: usize,
     /// How good the method is, unless the checks were turned off or there were too few rows.
     pub quality: Option<Quality>,
+    /// What the model takes of an FPGA, if it was trained for a budget.
+    pub size: Option<Size>,
+    /// The other models of a sweep, the largest first.
+    pub smaller: Vec<Trained>,
 }
 
 /// Trains on the files that `columns` or `options` name.
@@ -88,7 +94,19 @@ impl<'a> Job<'a> {
         let taught = self.teacher.as_ref().map(|t| t.teach(&truth, self.progress)).transpose()?;
         let sample = taught.as_ref().unwrap_or(&truth);
         let truth = if labelled { &truth } else { sample };
-        Ok(Course { job: self, method, sample, truth }.run()?)
+        let course = |luts| Course { job: self, method: &method, sample, truth, luts }.run();
+        let mut budgets = self.options.budget.budgets().into_iter();
+        let mut trained = course(budgets.next())?;
+        for luts in budgets {
+            match course(Some(luts)) {
+                Err(trigsmith_trainer::Error::Invalid(cause)) => {
+                    self.progress.note(&format!("the sweep ends here: {cause}"));
+                    break;
+                }
+                smaller => trained.smaller.push(smaller?),
+            }
+        }
+        Ok(trained)
     }
 
     /// The events with their labels and final weights. A teacher's events need no labels.

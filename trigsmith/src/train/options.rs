@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use trigsmith_trainer::network;
 
+use super::BudgetOptions;
 use crate::{Error, Result};
 
 /// A kind of model.
@@ -93,6 +94,12 @@ pub struct Options {
     /// Scales each step [bdt: 0.1; adaboost: 1]
     #[cfg_attr(feature = "cli", arg(long, value_name = "X"))]
     pub learning_rate: Option<f64>,
+    /// The size to train for.
+    #[cfg_attr(
+        feature = "cli",
+        command(flatten, next_help_heading = "Training for an FPGA (mlp)")
+    )]
+    pub budget: BudgetOptions,
     /// The settings of trees.
     #[cfg_attr(feature = "cli", command(flatten, next_help_heading = "Trees"))]
     pub trees: TreeOptions,
@@ -195,7 +202,11 @@ impl Options {
                 )));
             }
         }
+        self.budget.check()?;
         let complaint = match (self.hold_out, self.folds) {
+            (Some(0.0), _) if self.budget.sweep => {
+                "--sweep needs the figures that --hold-out 0 skips"
+            }
             (Some(_), Some(_)) => "give --hold-out or --folds, not both",
             (Some(share), _) if !(0.0..=0.9).contains(&share) => "--hold-out must be from 0 to 0.9",
             (_, Some(folds)) if !(2..=100).contains(&folds) => "--folds must be from 2 to 100",
@@ -232,6 +243,8 @@ impl Options {
             ("--power", classic.power.is_some(), &[Knn]),
             ("--distance-weights", classic.distance_weights, &[Knn]),
             ("--unscaled", classic.unscaled, &[Knn]),
+            ("--luts", self.budget.luts.is_some(), &[Mlp]),
+            ("--sweep", self.budget.sweep, &[Mlp]),
             ("--targets", !self.targets.is_empty(), NETWORKS),
             ("--hidden", network.hidden.is_some(), &[Mlp, Cnn]),
             ("--activation", network.activation.is_some(), &[Mlp, Cnn]),

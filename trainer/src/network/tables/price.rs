@@ -1,13 +1,14 @@
 //! What a table costs in LUTs, as a smooth function that training can follow.
 
 /// The LUTs for each output bit of a table that `index_bits` bits select from, with the adder that
-/// takes it. Up to five bits fit in the adder's own LUT; each bit past six doubles the table.
+/// takes it. Up to five bits fit in the adder's own LUT; Yosys splits many LUTs of six; each bit
+/// past that doubles the table.
 pub(super) fn per_bit(index_bits: u32) -> f32 {
     match index_bits {
         0..=5 => 1.1 + 0.02 * (index_bits as f32 - 5.0),
-        6 => 1.7,
-        7 => 3.0,
-        _ => 5.0,
+        6 => 2.1,
+        7 => 4.0,
+        _ => 7.0,
     }
 }
 

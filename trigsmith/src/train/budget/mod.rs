@@ -1,0 +1,149 @@
+//! `--luts`: the best model that fits in a number of LUTs, and a latency.
+//!
+//! A method only aims at a size. Its model is then built as `compile` will build it, and measured,
+//! and the aim is corrected until the model fits and leaves little over.
+
+mod front;
+mod options;
+mod pupil;
+mod ruler;
+
+use trigsmith_codegen::quantise::Declared;
+use trigsmith_model::Op;
+use trigsmith_trainer::{Error, Result, Sample};
+
+pub use self::front::Front;
+pub use self::options::BudgetOptions;
+use self::pupil::{Finish, Pupil};
+use self::ruler::Built;
+pub use self::ruler::Size;
+use super::Job;
+use super::method::Method;
+use crate::{Model, Progress};
+
+/// Without Yosys, the estimate must be this share under the budget.
+const MARGIN: f64 = 0.15;
+/// A model that takes this share of its budget is not worth fitting again.
+const FULL: f64 = 0.92;
+/// The share of the budget that a correction aims at.
+const AIM: f64 = 0.97;
+/// The most times that one draft is finished, and that a model which fits is tried to be bettered.
+const FINISHES: usize = 8;
+const IMPROVEMENTS: usize = 3;
+
+/// One fit within a budget.
+pub(super) struct Search<'a> {
+    pub job: &'a Job<'a>,
+    pub method: &'a Method,
+    pub sample: &'a Sample,
+    pub luts: u64,
+    /// Whether the model is to be kept. One that only judges the method need not be synthesised.
+    pub is_kept: bool,
+    pub progress: &'a dyn Progress,
+}
+
+impl Search<'_> {
+    pub fn run(&self) -> Result<(Model, Size)> {
+        let declared = self.declared()?;
+        let pupil =
+            Pupil::new(self.job, self.method, self.sample, &declared.inputs, self.progress)?;
+        let (mut aim, mut depth) = (AIM * self.luts as f64, pupil.depth());
+        while aim > pupil.fewest_luts() {
+            let (model, size) =
+                self.fill(&pupil.draft(aim, depth, self.progress)?, aim, &declared)?;
+            match (self.fits(&size), self.is_in_time(&size)) {
+                (true, true) => return Ok((model, size)),
+                (_, false) if depth > 0 => depth -= 1,
+                _ => aim /= 2.0,
+            }
+        }
+        // The last resort does not depend on the budget, so the one that its error names works.
+        let aim = pupil.fewest_luts();
+        let (model, built) = self.build(pupil.draft(aim, 0, self.progress)?(aim)?, &declared)?;
+        let size = self.size(&built, true)?;
+        match (self.fits(&size), self.is_in_time(&size)) {
+            (true, true) => Ok((model, size)),
+            (false, _) => Err(Error::Invalid(format!(
+                "--luts {} is too small for any model: the smallest budget that works is {}",
+                self.luts,
+                self.needed(&size).ceil()
+            ))),
+            (_, false) => Err(Error::Invalid(format!(
+                "--max-latency is too short for any model: the shortest that works at this clock \
+                 is {:.1}ns",
+                size.timing.latency_ns + 0.05
+            ))),
+        }
+    }
+
+    /// The largest model of a draft that fits, or else the last that was tried.
+    fn fill(&self, finish: &Finish, first_aim: f64, declared: &Declared) -> Result<(Model, Size)> {
+        self.progress.start("Fitting the budget", None);
+        let budget = self.luts as f64;
+        // What the budget must be for each LUT of the estimate.
+        let (mut aim, mut ratio) = (first_aim, 1.0);
+        let mut tried: Vec<(Model, Size)> = vec![];
+        for attempt in 1..=FINISHES {
+            let (model, built) = self.build(finish(aim)?, declared)?;
+            let mut needed = ratio * built.estimate as f64;
+            let may_grow = attempt < IMPROVEMENTS;
+            if (needed <= budget && (needed >= FULL * budget || !may_grow)) || attempt == FINISHES {
+                let size = self.size(&built, self.is_kept)?;
+                needed = self.needed(&size);
+                ratio = needed / (built.estimate as f64).max(1.0);
+                tried.push((model, size));
+                let is_full = needed >= FULL * budget || attempt > IMPROVEMENTS;
+                if !self.is_in_time(&size) || (needed <= budget && is_full) {
+                    break;
+                }
+            }
+            // Each correction aims lower, as sizes scatter about their aim.
+            let share = AIM - 0.01 * attempt as f64 + 0.02;
+            aim = (aim * share * budget / needed.max(1.0)).min(1.4 * first_aim);
+        }
+        let merit = |size: &Size| (self.fits(size) && self.is_in_time(size)).then_some(size.luts);
+        Ok(tried.into_iter().max_by_key(|(_, size)| merit(size)).expect("the last is measured"))
+    }
+
+    fn declared(&self) -> Result<Declared> {
+        // A model of the right shape, whose ports' names are known.
+        let mut shape = self.sample.model("");
+        shape.push(Op::Gather { input: shape.output(), indices: vec![0; self.sample.outputs()] });
+        let Some(path) = &self.job.options.budget.ports else {
+            return Ok(Declared::nothing(&shape));
+        };
+        crate::compile::read_ports(path, &shape).map_err(|error| Error::Invalid(error.to_string()))
+    }
+
+    fn build(&self, mut model: Model, declared: &Declared) -> Result<(Model, Built)> {
+        if let Some(formats) = declared.outputs.iter().copied().collect() {
+            model.push(Op::Quantise { input: model.output(), formats });
+        }
+        let model = self.job.finish(model)?;
+        let built = Built::new(&model, self.sample, declared, &self.job.options.budget.hardware())?;
+        Ok((model, built))
+    }
+
+    fn size(&self, built: &Built, synthesise: bool) -> Result<Size> {
+        let count = if synthesise { built.count()? } else { None };
+        let (luts, counted) = (count.unwrap_or(built.estimate), count.is_some());
+        Ok(Size { budget: self.luts, luts, counted, timing: built.timing })
+    }
+
+    /// The least budget that a model of this size is sure to keep.
+    fn needed(&self, size: &Size) -> f64 {
+        size.luts as f64 / if size.counted || !self.is_kept { 1.0 } else { 1.0 - MARGIN }
+    }
+
+    fn fits(&self, size: &Size) -> bool {
+        self.needed(size) <= self.luts as f64
+    }
+
+    fn is_in_time(&self, size: &Size) -> bool {
+        self.job
+            .options
+            .budget
+            .max_latency
+            .is_none_or(|most| size.timing.latency_ns <= most.ns + 1e-6)
+    }
+}
