@@ -31,6 +31,7 @@ class Run:
     cpu_seconds: float
     peak_mb: float
     output: str
+    messages: str
 
 
 def run(*command: Word, threads: int | None = None, keep_output: bool = True) -> Run:
@@ -53,7 +54,7 @@ def run(*command: Word, threads: int | None = None, keep_output: bool = True) ->
         if done.returncode:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
         user, system, kilobytes = map(float, usage.read().split())
-    return Run(seconds, user + system, kilobytes / 1024, done.stdout or "")
+    return Run(seconds, user + system, kilobytes / 1024, done.stdout or "", done.stderr)
 
 
 def trigsmith(*arguments: Word, threads: int | None = None, keep_output: bool = True) -> Run:

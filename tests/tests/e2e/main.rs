@@ -1,11 +1,14 @@
 //! End-to-end tests, one module per topic.
 
 mod benchmark_models;
+mod budget;
 mod compile;
 mod event_files;
 mod hardware;
 mod integration;
 mod mcu;
+mod network_tolerance;
+mod networks;
 mod report;
 mod report_page;
 mod stumps;

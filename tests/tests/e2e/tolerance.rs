@@ -6,7 +6,7 @@ use trigsmith_model::{Forest, Growth, Input, Model, Op, ScoreError, Task, Test, 
 use trigsmith_tests::Desk;
 
 /// A desk with `train.csv` and `fresh.csv`. `b` is sometimes missing, and `kind` is a category.
-fn desk() -> Desk {
+pub fn desk() -> Desk {
     let (desk, mut rng) = (Desk::default(), ChaCha8Rng::seed_from_u64(0));
     for name in ["train.csv", "fresh.csv"] {
         let mut text = String::from("a,b,kind,signal,class\n");
@@ -23,12 +23,12 @@ fn desk() -> Desk {
     desk
 }
 
-fn train(desk: &Desk, how: &str) {
+pub fn train(desk: &Desk, how: &str) {
     desk.ok(&format!("train {how} --data train.csv --features a,b,kind -o model.json"));
 }
 
 /// Compiles the model, requires promise 2 on fresh events, and gives the manifest.
-fn shrink(desk: &Desk, folder: &str, tolerance: f64, options: &str) -> serde_json::Value {
+pub fn shrink(desk: &Desk, folder: &str, tolerance: f64, options: &str) -> serde_json::Value {
     desk.ok(&format!("compile model.json -o {folder} --tolerance {tolerance} {options}"));
     let [float, fixed] = ["model.json", folder]
         .map(|what| desk.ok(&format!("predict {what} --data fresh.csv --raw")).rows());
@@ -37,11 +37,11 @@ fn shrink(desk: &Desk, folder: &str, tolerance: f64, options: &str) -> serde_jso
     desk.json(&format!("{folder}/manifest.json"))
 }
 
-fn luts(manifest: &serde_json::Value) -> u64 {
+pub fn luts(manifest: &serde_json::Value) -> u64 {
     manifest["estimate"]["luts"].as_u64().unwrap()
 }
 
-fn default_luts(desk: &Desk) -> u64 {
+pub fn default_luts(desk: &Desk) -> u64 {
     desk.ok("compile model.json --data train.csv -o default");
     luts(&desk.json("default/manifest.json"))
 }
