@@ -41,7 +41,9 @@ impl<'a> Block<'a> {
 
 pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     let text = str::from_utf8(bytes).map_err(because("a LightGBM model must be UTF-8 text"))?;
-    let Some((body, trailer)) = text.split_once("\nend of trees") else {
+    // Before version 2.2 no line ended the trees.
+    let ends = ["\nend of trees", "\nfeature importances:"];
+    let Some((body, trailer)) = ends.iter().find_map(|end| text.split_once(end)) else {
         invalid!("the LightGBM model is cut off: the line `end of trees` is missing");
     };
     if trailer.contains("\nparameters:") && !trailer.contains("\nend of parameters") {

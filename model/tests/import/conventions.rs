@@ -117,6 +117,13 @@ fn windows_line_ends_and_a_byte_order_mark_change_nothing() {
 }
 
 #[test]
+fn lightgbm_files_from_before_the_end_line_are_read() {
+    let name = "lightgbm/forest.txt.gz";
+    let old = edited(name, "end of trees", "feature importances:");
+    assert_eq!(from_bytes(&old).unwrap(), load(name));
+}
+
+#[test]
 fn an_infinite_threshold_sends_every_number_one_way() {
     let content = edited("lightgbm/trained_with_nan.txt.gz", "\nthreshold=", "\nthreshold=inf ");
     let model = from_bytes(&content).unwrap().model;

@@ -85,6 +85,10 @@ fn on_constants(node: &Node, x: &Tensor) -> Result<Option<Tensor>> {
         "Equal" => x.zip(node.operand(1)?, |a, b| f64::from(a == b))?,
         "Less" => x.zip(node.operand(1)?, |a, b| f64::from(a < b))?,
         "Greater" => x.zip(node.operand(1)?, |a, b| f64::from(a > b))?,
+        "ReduceProd" if x.rank() == 1 && !node.flag("noop_with_empty_axes", false) => {
+            let rank = usize::from(node.flag("keepdims", true));
+            Tensor::scalar(x.numbers()?.into_iter().product()).reshape(&vec![1; rank])?
+        }
         "Where" => {
             let [test, yes, no] = Tensor::aligned([x, node.operand(1)?, node.operand(2)?])?;
             let choices = test.numbers()?.into_iter().zip(yes.cells().iter().zip(no.cells()));

@@ -71,6 +71,10 @@ fn run(graph: &GraphProto, origin: &str, mut context: Context) -> Result<Model> 
     }
     let outputs =
         scores.iter().map(|name| Ok(session.fetch(name)?.0)).collect::<Result<Vec<_>>>()?;
+    let is_batch = |x: &Tensor| x.rank() > 1 && x.shape()[0] as i64 == context.batch;
+    if context.batch > 1 && outputs.iter().any(is_batch) {
+        unsupported!("its batch size is built into its constants: export it for a batch of 1");
+    }
     let mut model = session.net.finish(&outputs, graph::class_labels(graph, context.folder))?;
     if is_named {
         model.inputs =
