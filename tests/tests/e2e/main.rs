@@ -17,3 +17,4 @@ mod trained_firmware;
 mod training;
 mod usage;
 mod verify;
+mod wild;

@@ -2,6 +2,7 @@
 
 mod c_library;
 mod compile;
+mod completions;
 mod demo;
 mod emulator;
 mod inspect;
@@ -55,6 +56,8 @@ enum Command {
     /// Write EMP or APx pattern files for a board test, or check a capture
     #[command(subcommand)]
     Patterns(patterns::Command),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Arguments),
 }
 
 /// How a command that ran to its end came out.
@@ -107,5 +110,6 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Status> {
         Command::Inspect(arguments) => inspect::run(arguments, terminal),
         Command::Emulator(arguments) => emulator::run(arguments, terminal),
         Command::Patterns(command) => patterns::run(command, terminal),
+        Command::Completions(arguments) => completions::run(arguments, terminal),
     }
 }
