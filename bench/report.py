@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import print_table, run, shared, trigsmith
+from common import Word, print_table, run, shared, trigsmith
 from reading import ROWS, event_file
 
 MODEL = shared("models/magic_xgb_100x4.json")
@@ -27,15 +27,15 @@ print(time.perf_counter() - start, auc(background, signal))
 
 def measure(scratch: Path) -> Iterator[list[str]]:
     events, folder = event_file("parquet"), scratch / "design"
-    sample = ["--data", shared("data/magic_train.csv")]
+    sample: list[Word] = ["--data", shared("data/magic_train.csv")]
     trigsmith("compile", MODEL, *sample, "--label", "target", "--emit", "rust", "-o", folder)
     peer = run(sys.executable, "-c", PEER, MODEL, events)
     seconds, auc = map(float, peer.output.split())
     name = "XGBoost and `roc_curve`"
     yield [name, f"{ROWS:,}", f"{seconds:.2f} s", "", f"{peer.peak_mb:.0f} MB", f"{auc:.6f}"]
     for name, model, copies in [("float", MODEL, 1), ("folder", folder, 1), ("folder", folder, 10)]:
-        options = ["--label", "target", "--rate", "5kHz", "--json", "-o", scratch / "page.html"]
-        ours = trigsmith("report", model, *["--data", events] * copies, *options)
+        options = [f"--data={events}"] * copies + ["--label=target", "--rate=5kHz", "--json"]
+        ours = trigsmith("report", model, *options, "-o", scratch / "page.html")
         yield [
             f"`report`, {name}",
             f"{ROWS * copies:,}",

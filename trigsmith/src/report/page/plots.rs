@@ -56,7 +56,8 @@ impl Plots<'_> {
     }
 
     fn rate_scale(&self) -> Option<Scale> {
-        let lowest = self.rates(self.report.leading()).map(|(_, rate, _)| rate).reduce(f64::min)?;
+        let rates = (0..=self.report.leading()).flat_map(|model| self.rates(model));
+        let lowest = rates.map(|(_, rate, _)| rate).reduce(f64::min)?;
         let lowest = lowest.min(self.report.target_rate_hz.unwrap_or(lowest));
         Some(Scale::rate([lowest, self.report.input_rate_hz]))
     }
