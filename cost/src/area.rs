@@ -16,15 +16,19 @@ const SHORTEST_SHIFT_REGISTER: u32 = 3;
 const LONGEST_SHIFT_REGISTER: u32 = 32;
 
 /// What one LUT of a netlist becomes in Yosys, whose mapper prices a full LUT as two smaller ones,
-/// and so splits many. These are fitted to seeded random forests and networks, and to one shrunk
-/// forest of 100 trees.
+/// and so splits many. These are fitted to five forests and three networks, which the benchmark
+/// of the estimate does not use.
 pub mod mapped {
     /// A position of an adder.
     pub const ADDER: f64 = 1.05;
     /// Logic with five inputs or fewer.
     pub const PART_FULL: f64 = 1.08;
-    /// A bit of a table with six address bits or more.
+    /// A bit of a table with six address bits.
     pub const FULL_TABLE: f64 = 1.15;
+    /// A LUT of a larger table.
+    pub const ROM: f64 = 1.6;
+    /// A comparator that only single bits of logic read, and that is partly merged into those.
+    pub const INNER_COMPARATOR: f64 = 0.65;
     /// A comparator or multiplexer with six inputs.
     pub const FULL_LOGIC: f64 = 1.45;
 }

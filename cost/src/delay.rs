@@ -8,7 +8,11 @@ use crate::area::LUT_INPUTS;
 pub const REGISTER: u32 = 450;
 
 /// One LUT, and the wire to it.
-pub const LUT: u32 = 500;
+const LUT: u32 = 500;
+
+/// One level of a netlist's logic. Synthesis regroups such levels into half as many again, and
+/// duplicates much of their logic if they are on the slowest path.
+pub const LOGIC: u32 = LUT * 3 / 2;
 
 /// A DSP block with no registers inside it, or two that are cascaded for a wide product.
 pub const MULTIPLIER: u32 = 3_300;

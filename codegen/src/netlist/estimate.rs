@@ -1,7 +1,7 @@
 //! Counts what a scheduled netlist takes, without synthesis.
 
 use serde::{Deserialize, Serialize};
-use trigsmith_cost::area;
+use trigsmith_cost::area::{self, mapped};
 
 use super::{Cell, Netlist, Schedule, bit};
 
@@ -22,8 +22,7 @@ impl Estimate {
     pub(super) fn new(netlist: &Netlist, schedule: &Schedule) -> Self {
         let inverted = netlist.outputs.iter().flatten().copied().filter(|bit| bit.is_inverted());
         let mut estimate = Estimate { luts: bit::wires(inverted).len() as u64, ..Self::default() };
-        let logic: f64 = netlist.nodes.iter().map(|node| node.luts(&netlist.tables)).sum();
-        estimate.luts += logic.round() as u64;
+        estimate.luts += logic_luts(netlist).round() as u64;
         estimate.wait(schedule.latency);
         let mut levels = vec![];
         for (index, node) in netlist.nodes.iter().enumerate() {
@@ -46,4 +45,17 @@ impl Estimate {
             shift_registers => self.luts += shift_registers,
         }
     }
+}
+
+fn logic_luts(netlist: &Netlist) -> f64 {
+    let mut feeds_a_word = vec![false; netlist.nodes.len()];
+    let words = netlist.nodes.iter().filter(|node| node.width > 1).map(|node| node.cell.reads());
+    for bits in words.chain([netlist.outputs.concat()]) {
+        bits.iter().filter_map(|bit| bit.node()).for_each(|node| feeds_a_word[node] = true);
+    }
+    let luts = netlist.nodes.iter().zip(feeds_a_word).map(|(node, feeds_a_word)| match node.cell {
+        Cell::AtLeast { .. } if !feeds_a_word => mapped::INNER_COMPARATOR,
+        _ => node.luts(&netlist.tables),
+    });
+    luts.sum()
 }

@@ -136,6 +136,7 @@ impl Node {
     pub(super) fn luts(&self, tables: &[Table]) -> f64 {
         let each = match &self.cell {
             Cell::Add { .. } => mapped::ADDER,
+            Cell::Lookup(lookup) if lookup.address.len() > area::LUT_INPUTS => mapped::ROM,
             Cell::AtLeast { value: bits, .. } | Cell::Lookup(Lookup { address: bits, .. })
                 if bits.len() >= area::LUT_INPUTS =>
             {
@@ -191,7 +192,7 @@ impl Node {
         match self.cell {
             Cell::Add { .. } => delay::adder(self.width),
             Cell::Multiply { .. } | Cell::Dot { .. } => delay::MULTIPLIER,
-            _ => self.levels() * delay::LUT,
+            _ => self.levels() * delay::LOGIC,
         }
     }
 }

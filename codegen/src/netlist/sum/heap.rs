@@ -16,7 +16,7 @@ const PRICES: [f64; 5] = [1.6, 1.45, 1.3, 1.1, 0.99];
 /// One more level of logic must save a share of a sum's bits in LUTs. The share grows with the sum
 /// up to this length, as long sums are what set a design's latency.
 const LONG_SUM: f64 = 300.0;
-const LONG_SUM_SHARE: f64 = 0.17;
+const LONG_SUM_SHARE: f64 = 0.08;
 
 /// One way to trade depth for area.
 struct Policy<'a> {
