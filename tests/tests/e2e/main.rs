@@ -3,6 +3,7 @@
 mod benchmark_models;
 mod budget;
 mod compile;
+mod demo;
 mod event_files;
 mod hardware;
 mod integration;
