@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use trigsmith_model::{Evaluator, Input, Link, Model, Task};
 
 use crate::error::require;
@@ -105,7 +104,9 @@ impl Sample {
         require(events > 0, || "there are no events to learn from".into())?;
         require(events * names.len() == features.len(), || "the last event is not whole".into())?;
         require(events < i32::MAX as usize, || format!("the limit is {} events", i32::MAX))?;
-        if let Some(at) = features.par_iter().position_first(|value| value.is_infinite()) {
+        // A test without an early exit vectorises; the search is left for bad input.
+        let any = features.iter().fold(false, |any, value| any | value.is_infinite());
+        if let Some(at) = any.then(|| features.iter().position(|x| x.is_infinite())).flatten() {
             let (name, event) = (&names[at % names.len()], at / names.len() + 1);
             let cause = "is infinite or too large for a 32-bit float";
             return Err(Error::Invalid(format!("{name:?} of event {event} {cause}")));
@@ -198,6 +199,7 @@ impl Sample {
     }
 
     /// How much of an event belongs to a class: 0 or 1 for a label, or a teacher's probability.
+    #[inline]
     pub fn membership(&self, event: usize, class: usize) -> f32 {
         match (self.task(), class) {
             (Task::Binary, 0) => 1.0 - self.target(event, 0),
@@ -234,7 +236,9 @@ impl Sample {
 
     /// Refuses missing values, for a method that has no way to treat them.
     pub fn require_complete(&self, method: &str) -> Result<()> {
-        let missing = self.rows().find_map(|row| row.iter().position(|x| x.is_nan()));
+        let any = self.table.iter().fold(false, |any, x| any | x.is_nan());
+        let find = || self.rows().find_map(|row| row.iter().position(|x| x.is_nan()));
+        let missing = any.then(find).flatten();
         missing.map_or(Ok(()), |feature| {
             let name = &self.names[feature];
             Err(Error::Invalid(format!(
@@ -274,6 +278,7 @@ impl Sample {
     }
 
     /// An event's label, or the class that its teacher favours. It is 0 in a regression.
+    #[inline]
     pub fn class(&self, event: usize) -> usize {
         let target = |output: &usize| self.target(event, *output);
         match (&self.targets, self.task()) {
