@@ -1,6 +1,6 @@
 use std::fs;
 
-use trigsmith_tests::{Desk, Run};
+use trigsmith_tests::{Desk, Run, checkout};
 
 use crate::compile::desk;
 use crate::stumps::xgboost;
@@ -92,5 +92,20 @@ fn what_cannot_run_is_listed_and_fails_if_it_was_asked_for_or_is_all_there_is() 
             .all(|part| run.out.to_lowercase().contains(part)),
         "{}",
         run.out
+    );
+}
+
+#[test]
+fn an_event_without_a_float_score_is_named_and_does_not_hide_the_error() {
+    let desk = desk();
+    desk.copy(checkout().join("model/tests/fixtures/sklearn/ridge.onnx.gz"), "ridge.onnx.gz");
+    desk.copy(checkout().join("model/tests/fixtures/sklearn/ridge.expected.csv"), "rows.csv");
+    desk.ok("compile ridge.onnx.gz --data rows.csv --exclude out* --emit rust -o fw");
+    let rows = desk.read("rows.csv");
+    let (header, rest) = rows.split_once('\n').unwrap();
+    desk.write("inf.csv", format!("{header}\ninf,{}", rest.split_once(',').unwrap().1));
+    desk.refused(
+        "verify fw --on rust --data inf.csv --exclude out*",
+        &["inf.csv: line 2", "finite"],
     );
 }

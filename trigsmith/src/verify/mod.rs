@@ -139,7 +139,14 @@ impl Measured {
             compiled.encode(&events.features, &[]).map_err(compiled.missing_in(events))?;
         put_thresholds_near_scores(compiled, &mut inputs);
         let answers = interpret(&compiled.program, &inputs);
-        self.errors.add(&compiled.model.scores(&events.features), &answers.scores);
+        let floats = compiled.model.scores(&events.features);
+        if let Some(index) = floats.iter().position(|score| !score.is_finite()) {
+            let place = events.place(index / compiled.model.outputs());
+            return Err(Error::invalid(format!(
+                "{place}: the float model has no finite score for this event"
+            )));
+        }
+        self.errors.add(&floats, &answers.scores);
         self.saturation += compiled.saturation(&events.features);
         self.saturated_inside += answers.saturated;
         Ok((inputs, answers.outputs))

@@ -41,21 +41,17 @@ impl Lowering<'_> {
                 let slack = if element.slack == 0.0 { 0.0 } else { element.slack + format.step };
                 return Ok((rescale, Meaning::new(format.step, format.offset, slack)));
             }
-            if x.pinned && element.slack == 0.0 {
+            let lean = lean(element, format).filter(|_| !(x.pinned && element.slack == 0.0));
+            let Some(lean) = lean else {
                 let Format { bits, step, rounding, .. } = format;
                 return Err(Error(format!(
                     "element {i} is pinned to {bits} bits with step {step} and rounding {rounding:?}, \
                      which no multiplication and shift of its input reproduces exactly"
                 )));
-            }
+            };
             let [low, high] = format.ordinary();
             let grid =
                 Grid { step: format.step, anchor: format.offset, codes: Range::new(low, high) };
-            let lean = match format.rounding {
-                Rounding::Floor => -0.5,
-                Rounding::Ceil => 0.5,
-                _ => 0.0,
-            };
             let (rescale, _) = nearest(
                 &Meaning { shift: element.shift + lean * format.step, ..*element },
                 range,
@@ -70,6 +66,23 @@ impl Lowering<'_> {
         let pairs = x.elements.iter().zip(self.ranges(x)).enumerate();
         let (rescales, elements) = pairs.map(rescale).collect::<Result<(Vec<_>, Vec<_>)>>()?;
         self.requantise(x, rescales, elements)
+    }
+}
+
+/// The part of a step to add so that rounding to nearest acts as the format's rounding does, ties
+/// aside. There is none where that depends on a sign that is not known.
+fn lean(element: &Meaning, format: &Format) -> Option<f64> {
+    let outward = if element.min >= format.offset {
+        Some(0.5)
+    } else {
+        (element.max <= format.offset).then_some(-0.5)
+    };
+    match format.rounding {
+        Rounding::Floor => Some(-0.5),
+        Rounding::Ceil => Some(0.5),
+        Rounding::AwayFromZero => outward,
+        Rounding::TowardZero => outward.map(|lean| -lean),
+        _ => Some(0.0),
     }
 }
 

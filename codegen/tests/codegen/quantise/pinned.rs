@@ -62,3 +62,15 @@ fn a_format_that_cannot_be_reproduced_is_refused_by_name() {
     let message = compile(&model(Task::Regression, 1, ops), &[], &[]).err().unwrap().to_string();
     assert!(message.contains("operation 2") && message.contains("TowardZero"), "{message}");
 }
+
+#[test]
+fn every_rounding_is_kept_behind_derived_ports_too() {
+    let rows: Vec<f64> = (-40..40).map(|i| f64::from(i) / 16.0).collect();
+    for rounding in ROUNDINGS {
+        let halve = Op::Affine { input: Value::INPUTS, scale: vec![0.5], shift: vec![0.0] };
+        let formats = vec![Format { rounding, ..format(4, true, 0.25, 0.0) }];
+        let model = model(Task::Regression, 1, [halve, Op::Quantise { input: Value(1), formats }]);
+        let program = compile(&model, &rows, &[]).unwrap().program;
+        assert_eq!(scores(&program, &rows), model.scores(&rows), "{rounding:?}");
+    }
+}
