@@ -12,6 +12,7 @@ mod network_tolerance;
 mod networks;
 mod report;
 mod report_page;
+mod stored;
 mod stumps;
 mod tolerance;
 mod trained_firmware;
