@@ -97,7 +97,7 @@ impl Firmware {
     pub fn build(folder: &Path, core: Core, scratch: &Path) -> Result<Self, Failure> {
         let (board, program) = (Board::of(core), scratch.join("firmware.elf"));
         board.emulator(&program)?;
-        let toolchain = Toolchain::build(folder, board.target, scratch)?;
+        let toolchain = Toolchain::build(folder, "alone", board.target, scratch)?;
         let (source, script) = (scratch.join("harness.rs"), scratch.join("harness.ld"));
         fs::write(&source, include_str!("harness.rs"))?;
         let memory = format!("flash = {:#x};\nram = {:#x};\n", board.flash, board.ram);

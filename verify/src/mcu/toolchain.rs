@@ -15,8 +15,13 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    /// Builds the crate that is in `folder`.
-    pub fn build(folder: &Path, target: &'static str, scratch: &Path) -> Result<Self, Failure> {
+    /// Builds the crate that is in `folder`. `version` keeps its symbols apart from other models'.
+    pub fn build(
+        folder: &Path,
+        version: &str,
+        target: &'static str,
+        scratch: &Path,
+    ) -> Result<Self, Failure> {
         if folder.join("src").is_dir() && !folder.join("src/mcu.rs").exists() {
             return Err(Failure::Unavailable(
                 "the model is too large for a microcontroller".into(),
@@ -29,6 +34,7 @@ impl Toolchain {
         let printed = String::from_utf8_lossy(&printed);
         let settings = printed.lines().filter_map(|line| line.strip_prefix("cargo::rustc-cfg="));
         let mut rustc = toolchain.rustc()?;
+        rustc.arg(format!("-Cmetadata={version}"));
         rustc
             .args(settings.map(|setting| format!("--cfg={setting}")))
             .arg(folder.join("src/lib.rs"));

@@ -147,9 +147,8 @@ fn linked_inference_code_has_no_panic_allocator_or_float_symbols() {
         // The firmware has nothing but its harness and the one routine, so it has none of those.
         let functions =
             listing.lines().filter_map(|line| line[9..].strip_prefix(['t', 'T', 'w', 'W']));
-        let is_foreign = |name: &&str| {
-            !name.contains("harness") && !name.contains("model_") && !name.starts_with(" .L")
-        };
+        let is_foreign =
+            |name: &&str| !["harness", "model_", " .L", " $"].iter().any(|own| name.contains(own));
         let foreign: Vec<_> = functions.filter(is_foreign).collect();
         assert!(
             matches!(foreign[..], [only] if only.contains("mcu") && only.contains("run")),

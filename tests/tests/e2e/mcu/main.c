@@ -4,7 +4,7 @@
 #include "new/pulse.h"
 
 // Each version is reached through a file of its own, by the short names.
-int old_score(const uint16_t *codes);
+int old_score(const int16_t *codes);
 
 extern char stack_top[];
 void reset(void);
