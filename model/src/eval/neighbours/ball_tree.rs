@@ -1,6 +1,7 @@
 //! A ball tree with as many branches at each node as a block has lanes.
 //!
-//! It only passes over events that are surely too far, so it finds what brute force would.
+//! Each ball is trimmed to the box around its events, as one outlier makes a ball large.
+//! The search only passes over events that are surely too far, so it finds what brute force would.
 
 use std::array;
 use std::collections::BinaryHeap;
@@ -43,6 +44,8 @@ struct Branch {
     /// A block of the children's centres.
     centres: Vec<Lanes>,
     radii: Lanes,
+    /// For each feature, the children's lowest and highest values.
+    boxes: Vec<[Lanes; 2]>,
     children: Vec<Ball>,
 }
 
@@ -68,17 +71,17 @@ impl BallTree {
         }
         let part = (end - start).div_ceil(LEAF * LANES).next_power_of_two();
         let part = LEAF << part.ilog2().next_multiple_of(LANES.ilog2());
-        let mut branch =
-            Branch { centres: vec![[0.0; LANES]; width], radii: [0.0; LANES], children: vec![] };
+        let (centres, boxes) = (vec![[0.0; LANES]; width], vec![[[0.0; LANES]; 2]; width]);
+        let mut branch = Branch { centres, radii: [0.0; LANES], boxes, children: vec![] };
         for (lane, start) in (start..end).step_by(part).enumerate() {
             let end = end.min(start + part);
             let blocks = &self.blocks[start / LANES * width..end.div_ceil(LANES) * width];
-            let mean = |feature: usize| {
-                let sums =
-                    blocks[feature..].iter().step_by(width).map(|lanes| lanes.iter().sum::<f32>());
-                sums.sum::<f32>() / (blocks.len() / width * LANES) as f32
-            };
-            let centre: Vec<f32> = (0..width).map(mean).collect();
+            let mut centre = vec![];
+            for (feature, [lows, highs]) in branch.boxes.iter_mut().enumerate() {
+                let [low, mean, high] = summary(blocks[feature..].iter().step_by(width));
+                (lows[lane], highs[lane]) = (low, high);
+                centre.push(mean);
+            }
             let sums = blocks.chunks(width).flat_map(|block| self.metric.sums(&centre, block));
             branch.radii[lane] = self.metric.root(sums.fold(0.0, f32::max));
             branch.centres.iter_mut().zip(centre).for_each(|(lanes, x)| lanes[lane] = x);
@@ -98,6 +101,21 @@ impl BallTree {
         };
         search.best.into_sorted_vec().into_iter().map(found).collect()
     }
+}
+
+/// The lowest, mean and highest of one feature of some blocks.
+fn summary<'a>(blocks: impl ExactSizeIterator<Item = &'a Lanes>) -> [f32; 3] {
+    let count = (blocks.len() * LANES) as f32;
+    let [mut lows, mut sums, mut highs] = [f32::MAX, 0.0, f32::MIN].map(|start| [start; LANES]);
+    for values in blocks {
+        for lane in 0..LANES {
+            lows[lane] = lows[lane].min(values[lane]);
+            sums[lane] += values[lane];
+            highs[lane] = highs[lane].max(values[lane]);
+        }
+    }
+    let mean = sums.iter().sum::<f32>() / count;
+    [lows.into_iter().fold(f32::MAX, f32::min), mean, highs.into_iter().fold(f32::MIN, f32::max)]
 }
 
 /// Halves the events along their widest feature, again and again, so that each aligned run of
@@ -140,9 +158,10 @@ impl Search<'_> {
         let slack = 1.0 + 4.0 * f32::EPSILON * (self.query.len() + 8) as f32;
         let floor = metric.root(f32::MIN_POSITIVE * self.query.len() as f32);
         let mut reach = f32::INFINITY;
-        // Balls to visit, each with the distance to its centre and the least to any of its events.
-        let mut pending = vec![(&tree.root, 0.0f32, 0.0f32)];
-        while let Some((ball, _, least)) = pending.pop() {
+        let mut scratch = vec![[0.0; LANES]; self.query.len()];
+        // Balls to visit, each with the least distance that any of its events can have.
+        let mut pending = vec![(&tree.root, 0.0f32)];
+        while let Some((ball, least)) = pending.pop() {
             match ball {
                 _ if least > reach => {}
                 Ball::Leaf { start, end } => {
@@ -151,20 +170,33 @@ impl Search<'_> {
                     }
                 }
                 Ball::Branch(branch) => {
-                    let sums = metric.sums(self.query, &branch.centres);
+                    let leasts = self.least_distances(branch, slack, &mut scratch);
                     let first = pending.len();
-                    for ((child, sum), radius) in branch.children.iter().zip(sums).zip(branch.radii)
-                    {
-                        let distance = metric.root(sum.min(f32::MAX));
-                        let least = distance - radius * slack;
-                        if least <= reach {
-                            pending.push((child, distance, least));
-                        }
-                    }
+                    pending
+                        .extend(branch.children.iter().zip(leasts).filter(|ball| ball.1 <= reach));
                     pending[first..].sort_unstable_by_key(|ball| !ball.1.to_bits());
                 }
             }
         }
+    }
+
+    /// How far each child is at least, by its ball or by its box.
+    #[inline(always)]
+    fn least_distances(&self, branch: &Branch, slack: f32, nearest: &mut [Lanes]) -> Lanes {
+        let metric = self.tree.metric;
+        for ((nearest, [lows, highs]), &x) in nearest.iter_mut().zip(&branch.boxes).zip(self.query)
+        {
+            for lane in 0..LANES {
+                nearest[lane] = x.max(lows[lane]).min(highs[lane]);
+            }
+        }
+        let centres = metric.sums(self.query, &branch.centres);
+        let mut leasts = metric.sums(self.query, nearest);
+        for lane in 0..LANES {
+            let by_ball = metric.root(centres[lane].min(f32::MAX)) - branch.radii[lane] * slack;
+            leasts[lane] = metric.root(leasts[lane]).max(by_ball);
+        }
+        leasts
     }
 
     /// Tries a leaf's events, and says whether any came near.
