@@ -1,7 +1,7 @@
 //! The weight at each distinct score, in bounded memory.
 //!
 //! Weights are added as integers, and past a limit every score loses the fewest low bits that
-//! bring the count back under it. So the result depends neither on the order of the events nor
+//! bring the count down to a lower one. So the result depends neither on the order of the events nor
 //! on how they were shared out.
 
 use rayon::slice::ParallelSliceMut;
@@ -16,6 +16,10 @@ pub(super) const MAX_TOTAL: f64 = 4e18;
 /// The lightest that weights may be on average, for that step to be a billionth of them.
 pub(super) const MIN_MEAN_WEIGHT: f64 = 1e-11;
 
+/// The most entries once scores are binned: few enough for the hints to find nearly all of them.
+const BINS: usize = 1 << 16;
+const HINT_BITS: u32 = 18;
+
 /// The lowest and the highest key that are told apart.
 pub(super) type Window = [u64; 2];
 pub(super) const EVERYTHING: Window = [0, u64::MAX];
@@ -29,33 +33,27 @@ pub(super) struct Spectrum {
     shift: u32,
     limit: usize,
     window: Window,
+    /// By a hash of a key and a kind, where such an entry last was. Adding to it saves sorting.
+    #[serde(skip)]
+    hints: Vec<u32>,
 }
 
 /// A key, a kind of event, and their weight in steps.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Entry(u64, u8, i128);
 
+impl Entry {
+    /// A study refuses weights whose sum could wrap, once it has seen them all.
+    fn add(&mut self, steps: i128) {
+        self.2 = self.2.wrapping_add(steps);
+    }
+}
+
 /// The kinds of event. Negative background is kept apart, to know how far the rate can dip
 /// inside a bin.
 const BACKGROUND: u8 = 0;
 const NEGATIVE: u8 = 1;
 const SIGNAL: u8 = 2;
-
-/// The weight of each kind of event at one key.
-#[derive(Clone, Copy, Default)]
-struct Bin([Option<i128>; 3]);
-
-impl Bin {
-    /// A study refuses weights whose sum could wrap, once it has seen them all.
-    fn add(&mut self, kind: u8, steps: i128) {
-        let sum = &mut self.0[usize::from(kind)];
-        *sum = Some(steps.wrapping_add(sum.unwrap_or(0)));
-    }
-
-    fn entries(self, key: u64) -> impl Iterator<Item = Entry> {
-        self.0.into_iter().zip(0..).filter_map(move |(sum, kind)| Some(Entry(key, kind, sum?)))
-    }
-}
 
 /// An integer that sorts as the score does.
 fn key(score: f64) -> u64 {
@@ -71,7 +69,7 @@ fn score(key: u64) -> f64 {
 
 impl Spectrum {
     pub fn new(limit: usize, window: Window) -> Self {
-        Self { entries: Vec::new(), settled: 0, shift: 0, limit, window }
+        Self { entries: Vec::new(), settled: 0, shift: 0, limit, window, hints: Vec::new() }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -80,8 +78,8 @@ impl Spectrum {
 
     /// Adds events: each a finite score, whether it is signal, and a weight.
     pub fn extend(&mut self, events: impl Iterator<Item = (f64, bool, f64)>) {
-        let [low, high] = self.window;
-        let mut outside = [Bin::default(); 2];
+        // What is outside the window is summed just past its edges.
+        let (low, high) = (self.window[0].saturating_sub(1), self.window[1].saturating_add(1));
         for (score, is_signal, weight) in events {
             let kind = if is_signal {
                 SIGNAL
@@ -90,22 +88,27 @@ impl Spectrum {
             } else {
                 BACKGROUND
             };
-            match key(score) {
-                key if (low..=high).contains(&key) => self.push(Entry(key, kind, steps(weight))),
-                key => outside[usize::from(key > high)].add(kind, steps(weight)),
-            }
+            self.push(Entry(key(score).max(low).min(high), kind, steps(weight)));
         }
-        let [below, above] = outside;
-        let edges =
-            below.entries(low.saturating_sub(1)).chain(above.entries(high.saturating_add(1)));
-        edges.for_each(|entry| self.push(entry));
     }
 
+    #[inline]
     fn push(&mut self, Entry(key, kind, steps): Entry) {
-        self.entries.push(Entry(key >> self.shift << self.shift, kind, steps));
-        // Settling takes as long as the list is, so it waits for a share of that.
-        if self.entries.len() - self.settled > (self.settled / 2).clamp(1 << 16, 1 << 20) {
-            self.settle();
+        let key = key >> self.shift << self.shift;
+        if self.hints.is_empty() {
+            self.hints = vec![0; 1 << HINT_BITS];
+        }
+        let mixed = (key ^ key >> 32 ^ u64::from(kind)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hint = &mut self.hints[(mixed >> (64 - HINT_BITS)) as usize];
+        match self.entries.get_mut(*hint as usize) {
+            Some(entry) if (entry.0, entry.1) == (key, kind) => entry.add(steps),
+            _ => {
+                *hint = self.entries.len() as u32;
+                self.entries.push(Entry(key, kind, steps));
+                if self.entries.len() - self.settled > self.limit.min(1 << 17) * 8 {
+                    self.settle();
+                }
+            }
         }
     }
 
@@ -120,9 +123,13 @@ impl Spectrum {
         // This only merges two runs.
         self.entries.sort_by_key(|entry| entry.0);
         self.sum_bins();
-        if self.entries.len() > self.limit {
+        if self.entries.len() > if self.is_exact() { self.limit } else { self.bin_limit() } {
             self.coarsen(self.needed_shift());
         }
+    }
+
+    fn bin_limit(&self) -> usize {
+        self.limit.min(BINS)
     }
 
     /// The least shift that is enough. Neighbours stay apart while their highest unlike bit is kept.
@@ -135,7 +142,7 @@ impl Spectrum {
                 as usize] += 1;
         }
         let entries_left = |shift: u32| parted_at[shift as usize..].iter().sum::<usize>();
-        (self.shift + 1..63).find(|&shift| entries_left(shift) <= self.limit).unwrap_or(63)
+        (self.shift + 1..63).find(|&shift| entries_left(shift) <= self.bin_limit()).unwrap_or(63)
     }
 
     fn coarsen(&mut self, shift: u32) {
@@ -152,14 +159,13 @@ impl Spectrum {
 
     /// Leaves one entry for each key and kind. The keys must be in order.
     fn sum_bins(&mut self) {
-        let (mut read, mut written) = (0, 0);
-        while let Some(&Entry(key, ..)) = self.entries.get(read) {
-            let mut bin = Bin::default();
-            while let Some(entry) = self.entries.get(read).filter(|entry| entry.0 == key) {
-                bin.add(entry.1, entry.2);
-                read += 1;
-            }
-            for entry in bin.entries(key) {
+        let mut written = 0;
+        for read in 0..self.entries.len() {
+            let entry = self.entries[read];
+            let mut bin = self.entries[..written].iter_mut().rev().take_while(|e| e.0 == entry.0);
+            if let Some(same) = bin.find(|other| other.1 == entry.1) {
+                same.add(entry.2);
+            } else {
                 self.entries[written] = entry;
                 written += 1;
             }
