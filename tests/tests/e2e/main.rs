@@ -8,6 +8,7 @@ mod event_files;
 mod hardware;
 mod integration;
 mod mcu;
+mod names;
 mod network_tolerance;
 mod networks;
 mod report;
