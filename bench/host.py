@@ -184,13 +184,13 @@ def time_ydf(case: Case, rows: np.ndarray) -> float:
     saved, events = CACHE / case.name / "ydf", pd.read_csv(case.train).astype({"target": int})
     if not saved.exists():
         trees, depth = map(int, case.name.split("_")[-1].split("x"))
-        shape = {"max_depth": depth + 1}
+        shape: dict[str, int | str] = {"max_depth": depth + 1}
         if "lgb" in case.name:
             shape = {
                 "max_num_nodes": depth,
                 "max_depth": -1,
                 "growing_strategy": "BEST_FIRST_GLOBAL",
-            }  # type: ignore[dict-item]
+            }
         learner = ydf.GradientBoostedTreesLearner(
             "target", num_trees=trees, early_stopping="NONE", validation_ratio=0.0, **shape
         )

@@ -41,7 +41,7 @@ def cases() -> Iterator[tuple[Path, list[Word], list[Word]]]:
 
 
 def measure(model: Path, train: list[Word], test: list[Word], goal: str) -> list[str]:
-    """For each core: instructions / flash / stack. `verify` fails unless all events take as many."""
+    """Per core: instructions / flash / stack. `verify` fails unless all events take as many."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "out")
         trigsmith("compile", model, *train, "--for", "mcu", "--optimize", goal, "-o", folder)

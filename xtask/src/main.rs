@@ -2,6 +2,7 @@
 
 mod bench;
 mod firmware;
+mod lint;
 mod process;
 mod setup;
 
@@ -18,6 +19,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
 
   setup            install the tools that the tests need into .tools/
   test [ARGS]      set up, then run all tests; ARGS go to `cargo test`
+  lint             check the Python scripts with ruff and mypy
   firmware         set up, then build examples/firmware and run it in QEMU
   bench [NAME]     run bench/NAME.py, or every benchmark, on the release build";
 
@@ -30,6 +32,7 @@ fn main() -> Result<()> {
             firmware::build_runtime()?;
             cargo().args(["test", "--workspace"]).args(rest).run()
         }
+        Some(("lint", [])) => lint::python(),
         Some(("firmware", [])) => setup::install().and_then(|()| firmware::run_example()),
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!(USAGE),
