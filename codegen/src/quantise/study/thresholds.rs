@@ -235,7 +235,7 @@ fn uses<'a>(
     Some(uses)
 }
 
-/// For each split, the squared jump if each split sent half of the events each way.
+/// For each split, a guess at the squared jump, as if every leaf held the same share of the events.
 fn guesses(tree: &Tree<f64>, sensitivities: &[f64]) -> Vec<f64> {
     let mut guesses = vec![0.0; tree.splits.len()];
     for (lane, sensitivity) in sensitivities.iter().enumerate().take(tree.width) {
@@ -250,14 +250,12 @@ fn guesses(tree: &Tree<f64>, sensitivities: &[f64]) -> Vec<f64> {
             guesses[index] += (a[1] + b[1] - 2.0 * a[0] * b[0]).max(0.0) * sensitivity.powi(2);
         }
     }
-    let mut reach = vec![1.0; tree.splits.len()];
-    for (index, split) in tree.splits.iter().enumerate() {
-        guesses[index] *= reach[index];
-        for child in [split.left, split.right] {
-            if let Child::Split(below) = child {
-                reach[below as usize] = reach[index] / 2.0;
-            }
-        }
+    let mut leaves = vec![0.0; tree.splits.len()];
+    for (index, split) in tree.splits.iter().enumerate().rev() {
+        let under =
+            |child| if let Child::Split(below) = child { leaves[below as usize] } else { 1.0 };
+        leaves[index] = under(split.left) + under(split.right);
+        guesses[index] *= leaves[index] / (tree.splits.len() + 1) as f64;
     }
     guesses
 }

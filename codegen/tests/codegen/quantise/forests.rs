@@ -171,3 +171,27 @@ fn a_forest_behind_a_rotation_compiles_without_data() {
         (0..20_000).map(|i| rng.random_range(-1.5..1.5) * [1.0, 10.0][i % 2]).collect();
     assert!(tolerance_needed(&model, &program, &rows) <= 0.01);
 }
+
+#[test]
+fn splits_far_down_a_chain_get_fine_ports_too() {
+    let rng = &mut rng(0);
+    let describe = |link: Option<usize>| {
+        Ok::<_, Infallible>(match link.filter(|&link| link < 300) {
+            None => Growth::Leaf(vec![rng.random_range(-1.0..1.0)]),
+            Some(link) => {
+                let test = Test::AtMost((link / 40) as f64 + 0.5);
+                Growth::Split {
+                    feature: link % 40,
+                    test,
+                    missing_left: false,
+                    left: None,
+                    right: Some(link + 1),
+                }
+            }
+        })
+    };
+    let model = forest(40, vec![0.0], vec![Tree::grow(0, 1, Some(0), describe).unwrap()]);
+    let program = compile(&model, &[], &[]).unwrap().program;
+    let rows: Vec<f64> = (0..40 * 2000).map(|_| rng.random_range(0.0..20.0)).collect();
+    assert!(tolerance_needed(&model, &program, &rows) <= 0.01);
+}
