@@ -75,13 +75,13 @@ def event_file(kind: str, rows: int = ROWS) -> Path:
 
 
 def time_python(imports: str, work: str, path: Path) -> tuple[float, float]:
-    """The seconds that `work` takes once its imports are done, and the peak memory."""
+    """The better of two times for `work`, once its imports are done, and the peak memory."""
     script = (
         f"import sys, time; {imports}; path = sys.argv[1]; start = time.perf_counter(); "
         f"{work}; print(time.perf_counter() - start)"
     )
-    done = run(sys.executable, "-c", script, path)
-    return float(done.output), done.peak_mb
+    runs = [run(sys.executable, "-c", script, path) for _ in range(2)]
+    return min((float(done.output), done.peak_mb) for done in runs)
 
 
 def measure(kinds: list[str]) -> Iterator[list[str]]:
