@@ -34,11 +34,11 @@ def events(name: str) -> list[str]:
     return ["--data", str(shared(f"data/{name}_train.csv")), "--label", "target"]
 
 
-def trained(kind: str, name: str, luts: int, seed: int, folder: Path) -> list[object]:
+def trained(name: str, luts: int, seed: int, folder: Path) -> list[object]:
     """Yosys's count, the figure of the verified Verilog, and the time to train."""
     model, design = folder / "m.json", folder / "design"
     run = trigsmith(
-        "train", kind, *events(name), "--luts", luts, "--seed", seed, "--json", "-o", model
+        "train", "mlp", *events(name), "--luts", luts, "--seed", seed, "--json", "-o", model
     )
     size = json.loads(run.output)["size"]
     if not size["counted"]:
@@ -52,7 +52,7 @@ def magic(folder: Path) -> Iterator[list[object]]:
     for luts, auc in PEER.items():
         for budget in luts, luts // 2:
             for seed in range(3):
-                yield [auc, luts, budget, seed, *trained("mlp", "magic", budget, seed, folder)]
+                yield [auc, luts, budget, seed, *trained("magic", budget, seed, folder)]
 
 
 def tasks(folder: Path) -> Iterator[list[object]]:
@@ -63,8 +63,7 @@ def tasks(folder: Path) -> Iterator[list[object]]:
             trigsmith("compile", shared(f"models/{model}"), *events(name), *settings)
             area = json.loads(trigsmith("synth", design, "--area-only", "--json").output)
             yield [name, f"--tolerance {tolerance}", area["luts"], figure(design, name), ""]
-            for kind in "mlp", "bdt":
-                yield [name, f"{kind} --luts", *trained(kind, name, area["luts"], 0, folder)]
+            yield [name, "mlp --luts", *trained(name, area["luts"], 0, folder)]
 
 
 def main() -> None:

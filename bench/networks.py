@@ -53,7 +53,7 @@ def classifiers(folder: Path) -> Iterator[list[str]]:
         run = trigsmith("train", *kind, *data, "--hold-out", 0, "-o", folder / "m.json")
         ours = roc_auc_score(test.target, predictions(folder / "m.json", files[1]))
         yield [
-            f"{kind[0]} {layers}, {name}, {len(columns)} features",
+            f"{kind[0]} {layers}".strip() + f", {name}, {len(columns)} features",
             f"{seconds:.2f} s",
             f"{theirs:.4f}",
             f"{run.seconds:.2f} s",
@@ -85,7 +85,7 @@ def large(folder: Path) -> Iterator[list[str]]:
     steps = {
         "train 3 epochs": ["train", "mlp", *train, *settings.split(), "--epochs", "3"],
         "compile to Rust": ["compile", str(model), *train, "--emit", "rust", "-o", str(firmware)],
-        "verify": ["verify", str(firmware), *test],
+        "verify": ["verify", str(firmware), *test, "--on", "rust"],
     }
     steps["train 3 epochs"] += ["--print-loss", "-o", str(model)]
     for step, command in steps.items():

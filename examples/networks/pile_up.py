@@ -69,7 +69,7 @@ def main() -> None:
         " --epochs 40 --hold-out 0 -o @/cnn.json"
     )
     workshop.run("compile @/cnn.json --data @/train.csv --emit rust -o @/firmware")
-    workshop.run("verify @/firmware --data @/test.csv")
+    workshop.run("verify @/firmware --data @/test.csv --on rust")
 
     mean = fmean(fmean(e.neutral) - fmean(e.neutral_leading) for e in train)
     ratio = (1 - CHARGED_SHARE) / CHARGED_SHARE

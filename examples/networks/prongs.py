@@ -36,7 +36,7 @@ def main() -> None:
     workshop.run(f"train logistic {training} -o @/logistic.json")
     workshop.run(f"train cnn {training} --filters 6,8 --hidden 16 -o @/cnn.json")
     workshop.run("compile @/cnn.json --data @/train.csv --emit rust -o @/firmware")
-    workshop.run("verify @/firmware --data @/test.csv")
+    workshop.run("verify @/firmware --data @/test.csv --on rust")
 
     models = {"logistic": "logistic.json", "CNN": "cnn.json", "CNN, fixed point": "firmware"}
     predictions = {name: workshop.predict(model) for name, model in models.items()}

@@ -170,7 +170,7 @@ fn the_public_data_sets_are_learned_as_well_as_by_other_tools() {
     let Some(folder) = shared("data") else { return };
     let desk = Desk::default();
     for (kind, set, least) in
-        [("logistic", "magic", 0.830), ("mlp", "magic", 0.926), ("cnn", "digits", 0.97)]
+        [("logistic", "magic", 0.8445), ("mlp", "magic", 0.926), ("cnn", "digits", 0.97)]
     {
         desk.copy(folder.join(format!("{set}_train.csv")), "d.csv");
         let model = train(&desk, &format!("{kind} --data d.csv --label target"));
