@@ -51,7 +51,7 @@ fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
     );
     let report = without_yosys(&desk, &line).json();
     assert_eq!(report["size"]["counted"], false);
-    assert!(report["size"]["luts"].as_f64().unwrap() <= 0.85 * 150.0);
+    assert!(report["size"]["luts"].as_f64().unwrap() <= 0.7 * 150.0);
     assert!(report["quality"]["held_out"].as_f64().unwrap() < 20.0, "{report}");
 
     let manifest = compile_exactly(&desk, "--ports p.toml");
@@ -98,14 +98,14 @@ fn a_budget_that_is_too_small_names_one_that_works_with_a_teacher_on_any_threads
 fn a_sweep_writes_each_model_a_table_and_a_plot() {
     let desk = Desk::default();
     desk.write("d.csv", ring(1000));
-    without_yosys(&desk, &format!("train {QUICK} --label y --sweep --luts 24 -o m.json"));
+    without_yosys(&desk, &format!("train {QUICK} --label y --sweep --luts 48 -o m.json"));
     let front = desk.read("m-front.csv");
     let budgets: Vec<&str> =
         front.lines().skip(1).map(|line| line.split(',').next().unwrap()).collect();
-    assert!(budgets.ends_with(&["12", "24"]), "{front}");
+    assert!(budgets.ends_with(&["24", "48"]), "{front}");
     assert!(budgets.iter().all(|budget| desk.path(&format!("m-{budget}.json")).exists()));
     assert_eq!(desk.read("m-front.svg").matches("<circle").count(), budgets.len());
-    assert_eq!(desk.read("m.json"), desk.read("m-24.json"));
+    assert_eq!(desk.read("m.json"), desk.read("m-48.json"));
 }
 
 #[test]

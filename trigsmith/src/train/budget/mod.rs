@@ -21,8 +21,9 @@ use super::Job;
 use super::method::Method;
 use crate::{Model, Progress};
 
-/// Without Yosys, the estimate must be this share under the budget.
-const MARGIN: f64 = 0.15;
+/// Without Yosys, the estimate must be this share under the budget. On networks of tables it has
+/// been 11 to 24% under Yosys's count, the more so the larger they are.
+const MARGIN: f64 = 0.3;
 /// A model that takes this share of its budget is not worth fitting again.
 const FULL: f64 = 0.92;
 /// The share of the budget that a correction aims at.
