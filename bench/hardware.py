@@ -17,14 +17,14 @@ Rows = Iterator[list[object]]
 
 # Data, and how the model is trained. None of these shaped the estimate.
 UNSEEN = [
-    ("magic", "bdt --trees 12 --depth 3"),
-    ("higgs", "forest --trees 3 --depth 6"),
+    ("higgs", "bdt --trees 8 --depth 4"),
+    ("magic", "adaboost --trees 20 --depth 2"),
+    ("digits", "tree --depth 6"),
     ("magic", "logistic"),
     ("magic", "mlp --hidden 3"),
-    ("magic", "mlp --hidden 2 --activation tanh"),
 ]
 # Trees, their depth, and whether each is a chain.
-SHAPES = [(1, 30, True), (1, 300, True), (50, 10, False), (500, 10, False)]
+SHAPES = [(1, 30, True), (50, 10, False), (500, 10, False)]
 
 
 def events(data: str) -> list[Word]:

@@ -44,7 +44,7 @@ Bits dot(const std::int32_t (&weights)[COUNT], const std::int64_t (&x)[COUNT], s
 
 void core(const Input x[INPUTS], Output y[OUTPUTS]) {
 #ifdef __SYNTHESIS__
-#pragma HLS INLINE recursive
+#pragma HLS INLINE
 #endif
     static_cast<void>(x);
     {{ statements }}
@@ -78,6 +78,7 @@ void {{ name }}_top(const {{ name }}::Input x[{{ name }}::INPUTS], {{ name }}::O
 #ifdef __SYNTHESIS__
 #pragma HLS ARRAY_PARTITION variable=x complete
 #pragma HLS ARRAY_PARTITION variable=y complete
+#pragma HLS INLINE recursive
 #pragma HLS PIPELINE II={{ interval }}
 {% if interval > 1 %}
 #pragma HLS ALLOCATION operation instances=mul limit={{ multipliers }}
