@@ -47,7 +47,7 @@ fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
     );
     desk.write("p.toml", "[inputs.a]\nbits = 11\nsigned = true\nstep = 0.1\nmissing = -1024\n");
     let line = format!(
-        "train {QUICK} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 9ns --json -o m.json"
+        "train {QUICK} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 13ns --json -o m.json"
     );
     let report = without_yosys(&desk, &line).json();
     assert_eq!(report["size"]["counted"], false);
@@ -59,7 +59,7 @@ fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
         (&manifest["inputs"][0]["bits"], &manifest["inputs"][0]["step"]),
         (&11.into(), &0.1.into())
     );
-    assert!(manifest["latency_cycles"].as_u64().unwrap() <= 1);
+    assert!(manifest["latency_cycles"].as_u64().unwrap() <= 2);
 }
 
 #[test]

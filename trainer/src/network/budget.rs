@@ -102,9 +102,11 @@ impl Tutor {
 }
 
 impl Draft {
-    /// The finished network, of about `luts` LUTs. That should be within a third of the draft's.
-    pub fn finish(&self, luts: f64, progress: &dyn Progress) -> Result<Model> {
-        Ok(self.0.finish(Goal::Price(luts as f32), &Unseen(progress))?.model())
+    /// The finished network, of about `luts` LUTs, which should be within a third of the draft's.
+    /// Its loss comes with it, to compare it with others of the same tutor.
+    pub fn finish(&self, luts: f64, progress: &dyn Progress) -> Result<(Model, f32)> {
+        let course = self.0.finish(Goal::Price(luts as f32), &Unseen(progress))?;
+        Ok((course.model(), course.loss()))
     }
 }
 

@@ -43,24 +43,23 @@ pub(super) struct Search<'a> {
     pub progress: &'a dyn Progress,
 }
 
+struct Fitted {
+    model: Model,
+    size: Size,
+    loss: f32,
+}
+
 impl Search<'_> {
     pub fn run(&self) -> Result<(Model, Size)> {
         let declared = self.declared()?;
         let pupil =
             Pupil::new(self.job, self.method, self.sample, &declared.inputs, self.progress)?;
-        let (mut aim, mut depth) = (AIM * self.luts as f64, pupil.depth());
-        while aim > pupil.fewest_luts() {
-            let (model, size) =
-                self.fill(&pupil.draft(aim, depth, self.progress)?, aim, &declared)?;
-            match (self.fits(&size), self.is_in_time(&size)) {
-                (true, true) => return Ok((model, size)),
-                (_, false) if depth > 0 => depth -= 1,
-                _ => aim /= 2.0,
-            }
+        if let Some(Fitted { model, size, .. }) = self.best(&pupil, &declared)? {
+            return Ok((model, size));
         }
         // The last resort does not depend on the budget, so the one that its error names works.
         let aim = pupil.fewest_luts();
-        let (model, built) = self.build(pupil.draft(aim, 0, self.progress)?(aim)?, &declared)?;
+        let (model, built) = self.build(pupil.draft(aim, 0, self.progress)?(aim)?.0, &declared)?;
         let size = self.size(&built, true)?;
         match (self.fits(&size), self.is_in_time(&size)) {
             (true, true) => Ok((model, size)),
@@ -77,24 +76,53 @@ impl Search<'_> {
         }
     }
 
+    /// The best model within the limits. Where the deepest is too slow, a shallow one of the full
+    /// size competes with deeper and smaller ones, as some functions need the depth.
+    fn best(&self, pupil: &Pupil, declared: &Declared) -> Result<Option<Fitted>> {
+        let mut found = vec![];
+        for depth in (0..=pupil.depth()).rev() {
+            let (mut aim, mut was_slow) = (AIM * self.luts as f64, false);
+            while aim > pupil.fewest_luts() {
+                let fitted = self.fill(&pupil.draft(aim, depth, self.progress)?, aim, declared)?;
+                let is_in_time = self.is_in_time(&fitted.size);
+                was_slow |= !is_in_time;
+                if is_in_time && self.fits(&fitted.size) {
+                    found.push(fitted);
+                    break;
+                }
+                if was_slow && depth > 1 {
+                    break;
+                }
+                aim /= 2.0;
+            }
+            if !was_slow {
+                break;
+            }
+        }
+        Ok(found.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss)))
+    }
+
     /// The largest model of a draft that fits, or else the last that was tried.
-    fn fill(&self, finish: &Finish, first_aim: f64, declared: &Declared) -> Result<(Model, Size)> {
+    fn fill(&self, finish: &Finish, first_aim: f64, declared: &Declared) -> Result<Fitted> {
         self.progress.start("Fitting the budget", None);
         let budget = self.luts as f64;
         // What the budget must be for each LUT of the estimate.
         let (mut aim, mut ratio) = (first_aim, 1.0);
-        let mut tried: Vec<(Model, Size)> = vec![];
+        let mut tried = vec![];
         for attempt in 1..=FINISHES {
-            let (model, built) = self.build(finish(aim)?, declared)?;
+            let (model, loss) = finish(aim)?;
+            let (model, built) = self.build(model, declared)?;
             let mut needed = ratio * built.estimate as f64;
             let may_grow = attempt < IMPROVEMENTS;
-            if (needed <= budget && (needed >= FULL * budget || !may_grow)) || attempt == FINISHES {
-                let size = self.size(&built, self.is_kept)?;
+            let is_slow = !self.is_in_time(&self.size(&built, false)?);
+            let is_promising = needed <= budget && (needed >= FULL * budget || !may_grow);
+            if is_promising || is_slow || attempt == FINISHES {
+                let size = self.size(&built, self.is_kept && !is_slow)?;
                 needed = self.needed(&size);
                 ratio = needed / (built.estimate as f64).max(1.0);
-                tried.push((model, size));
+                tried.push(Fitted { model, size, loss });
                 let is_full = needed >= FULL * budget || attempt > IMPROVEMENTS;
-                if !self.is_in_time(&size) || (needed <= budget && is_full) {
+                if is_slow || (needed <= budget && is_full) {
                     break;
                 }
             }
@@ -103,7 +131,10 @@ impl Search<'_> {
             aim = (aim * share * budget / needed.max(1.0)).min(1.4 * first_aim);
         }
         let merit = |size: &Size| (self.fits(size) && self.is_in_time(size)).then_some(size.luts);
-        Ok(tried.into_iter().max_by_key(|(_, size)| merit(size)).expect("the last is measured"))
+        Ok(tried
+            .into_iter()
+            .max_by_key(|fitted| merit(&fitted.size))
+            .expect("the last is measured"))
     }
 
     fn declared(&self) -> Result<Declared> {

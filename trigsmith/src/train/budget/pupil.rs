@@ -8,8 +8,9 @@ use crate::train::Job;
 use crate::train::method::Method;
 use crate::{Model, Progress, Silent};
 
-/// Gives a model with pinned formats, of about so many LUTs near those that it was drafted for.
-pub(super) type Finish<'a> = Box<dyn Fn(f64) -> Result<Model> + 'a>;
+/// Gives a model with pinned formats, of about so many LUTs near those that it was drafted for,
+/// and its loss.
+pub(super) type Finish<'a> = Box<dyn Fn(f64) -> Result<(Model, f32)> + 'a>;
 
 /// A method that is ready to fit one sample at any size.
 pub(super) enum Pupil {
