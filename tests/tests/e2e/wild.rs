@@ -22,10 +22,10 @@ fn lay_out(desk: &Desk, file: &Path) -> (String, Vec<Vec<f64>>) {
     (format!("--data events.csv --exclude {outputs}"), rows.collect())
 }
 
-fn check(file: &Path, needs_data: bool) {
+fn check(file: &Path, needs_data: bool, columns: &str) {
     let desk = Desk::default();
     let (data, expected) = lay_out(&desk, file);
-    let found = desk.ok(&format!("predict model {data}")).rows();
+    let found = desk.ok(&format!("predict model {data} {columns}")).rows();
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.iter().zip(&expected) {
         // Of a binary classifier's two probabilities, ours is the second.
@@ -51,7 +51,7 @@ fn check_wild(prefixes: &[&str], count: usize, needs_data: bool) {
             && !(name.ends_with(".json") && file.with_extension("h5").exists())
     });
     assert_eq!(files.len(), count);
-    files.iter().for_each(|file| check(file, needs_data));
+    files.iter().for_each(|file| check(file, needs_data, ""));
 }
 
 #[test]
@@ -87,9 +87,9 @@ fn files_that_cannot_be_reproduced_are_refused_by_name() {
 fn our_own_fixtures_of_unusual_shapes() {
     let fixture = |name| checkout().join("model/tests/fixtures").join(name);
     for name in ["lightgbm/zero_as_missing.txt.gz", "xgboost/data_frame.json.gz"] {
-        check(&fixture(name), false);
+        check(&fixture(name), false, "--features x0,x1,x2");
     }
     for name in ["onnx/qonnx_roundings.onnx", "onnx/qonnx_layers.onnx"] {
-        check(&fixture(name), true);
+        check(&fixture(name), true, "");
     }
 }
