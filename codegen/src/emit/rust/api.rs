@@ -48,7 +48,7 @@ fn port_table(kind: &str, ports: &[Port]) -> Vec<String> {
 /// The items of the root module.
 pub fn items(design: &Design, tables: &mut Tables, routines: &Routines) -> TokenStream {
     let (ports, codec) = (ports(design), codec(design, tables));
-    let (modules, predict) = (routines.modules(), routines.call());
+    let modules = routines.modules();
     quote! {
         #modules
         #[allow(dead_code, unused_imports)]
@@ -68,7 +68,7 @@ pub fn items(design: &Design, tables: &mut Tables, routines: &Routines) -> Token
         #[inline]
         #[must_use]
         pub fn predict(codes: &[Input; INPUTS]) -> [Output; OUTPUTS] {
-            #predict
+            self::engine::predict(codes)
         }
 
         /// [`predict`] for many events, and faster. It stops at the end of the shorter slice.
@@ -78,7 +78,7 @@ pub fn items(design: &Design, tables: &mut Tables, routines: &Routines) -> Token
                     *scores = predict(codes);
                 }
             } else {
-                self::host::predict_batch(codes, scores);
+                self::engine::predict_batch(codes, scores);
             }
         }
     }

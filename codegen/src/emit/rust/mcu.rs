@@ -44,26 +44,21 @@ impl Routines {
         }
     }
 
-    /// Declares the modules that have a `predict`.
+    /// Declares the module that suits the target, as `engine`. The portable one stays out of a
+    /// microcontroller's build, since its scratch memory may need atomics that the core lacks.
     pub fn modules(&self) -> TokenStream {
-        let Some(used) = self.are_used() else { return quote! { mod host; } };
+        let Some(used) = self.are_used() else {
+            return quote! { mod host; use self::host as engine; };
+        };
         quote! {
-            #[cfg_attr(#used, allow(dead_code))]
+            #[cfg(not(#used))]
             mod host;
+            #[cfg(not(#used))]
+            use self::host as engine;
             #[cfg(#used)]
             mod mcu;
-        }
-    }
-
-    /// Calls the `predict` that suits the target.
-    pub fn call(&self) -> TokenStream {
-        let Some(used) = self.are_used() else { return quote! { self::host::predict(codes) } };
-        quote! {
             #[cfg(#used)]
-            use self::mcu::predict;
-            #[cfg(not(#used))]
-            use self::host::predict;
-            predict(codes)
+            use self::mcu as engine;
         }
     }
 
@@ -99,6 +94,10 @@ impl Routines {
                     run(codes.as_ptr(), scores.as_mut_ptr().cast());
                     scores.assume_init()
                 }
+            }
+
+            pub fn predict_batch(codes: &[[Input; INPUTS]], scores: &mut [[Output; OUTPUTS]]) {
+                scores.iter_mut().zip(codes).for_each(|(scores, codes)| *scores = predict(codes));
             }
         }
     }

@@ -23,6 +23,7 @@ fn budgets_fail_with_the_figure_and_a_hint() {
     let desk = pulse_desk();
     desk.ok("compile trees.json --for mcu --ports ports.toml -o out");
     assert!(!desk.path("out/hls").exists() && !desk.path("out/verilog").exists());
+    desk.write("out/rust/src/host.rs", "compile_error!(\"a microcontroller must not need this\");");
     let report = desk.ok("verify out --on cortex-m4 --json").json();
     let [count, flash, stack] = ["instructions_max", "flash_bytes", "stack_bytes"]
         .map(|name| figure(&report, "cortex-m4", name));
