@@ -1,7 +1,7 @@
 //! Takes a program's operations in order, gives each its place in memory, and picks its kernel.
 
 use super::asm::{Asm, Type};
-use super::dense::{self, Layer};
+use super::dense::{Filters, Layer};
 use super::elements::{self, Admission, Pairing, Vector, period};
 use super::forest::{self, Feature};
 use super::frame::{Buffer, Frame, Home, storage};
@@ -183,18 +183,21 @@ impl<'a> Lowering<'a> {
             |filter: usize| Range::hull(ranges[filter..].iter().step_by(filters).copied());
         let sums: Vec<_> = (0..filters).map(of_filter).collect();
         let is_per_filter = filters.is_multiple_of(period(bias).len());
-        let (result, rescales) = match (&self.readers[value.0][..], is_per_filter) {
-            (&[reader], true) => match &self.program.ops[reader] {
-                Op::Requantise { rescales, .. } if dense::can_fuse(&sums, period(rescales)) => {
-                    (Value(reader), period(rescales))
+        let bias_now = if is_per_filter { bias[..filters].to_vec() } else { vec![0; filters] };
+        let plain = Filters { weights: weights.into(), bias: bias_now, sums, rescales: vec![] };
+        let fused = match self.readers[value.0][..] {
+            [reader] if is_per_filter => match &self.program.ops[reader] {
+                Op::Requantise { rescales, .. } => {
+                    plain.fused(period(rescales)).map(|filters| (Value(reader), filters))
                 }
-                _ => (value, &[][..]),
+                _ => None,
             },
-            _ => (value, &[][..]),
+            _ => None,
         };
-        let (output, zeros) = (self.result(result), vec![0; filters]);
+        let (result, filters) = fused.unwrap_or((value, plain));
+        let output = self.result(result);
         self.with_padding(input, window, 0, |this, window, input| {
-            let bias = if is_per_filter { &bias[..filters] } else { &zeros };
+            let Filters { weights, bias, sums, rescales } = &filters;
             Layer { window, input, weights, bias, sums, rescales, output: output.buffer }
                 .emit(&mut this.asm);
         });

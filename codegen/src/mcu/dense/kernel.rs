@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::style::{Feed, Style};
 use super::{Layer, Run};
-use crate::fixed::repeating;
 use crate::mcu::asm::{Asm, Num, P, Place, Reg, Slot, Subroutine};
 use crate::mcu::window;
 
@@ -121,7 +120,7 @@ impl<'a> Kernel<'a> {
             let low = if asm.is_m0() && !sum.is_low() { Num::A.low } else { sum };
             asm.copy(low, sum);
             if !rescales.is_empty() {
-                asm.rescale(low.into(), sums[filter], repeating(rescales, filter));
+                asm.rescale(low.into(), sums[filter], &rescales[filter]);
             }
             asm.store_number(low.into(), results.at(filter));
         }

@@ -27,8 +27,8 @@ pub struct Layer<'a> {
     /// One for each filter.
     pub bias: &'a [i64],
     /// The range of each filter's sum.
-    pub sums: Vec<Range>,
-    /// Empty, or else repeating over the filters. See [`can_fuse`].
+    pub sums: &'a [Range],
+    /// Empty, or else one for each filter. See [`Filters::fused`].
     pub rescales: &'a [Rescale],
     pub output: Buffer,
 }
@@ -50,11 +50,39 @@ impl Run {
     }
 }
 
-/// Whether the sums can be rescaled in the registers that they are made in.
-pub fn can_fuse(sums: &[Range], rescales: &[Rescale]) -> bool {
-    let mut pairs = sums.iter().zip(rescales.iter().cycle());
-    sums.len().is_multiple_of(rescales.len())
-        && pairs.all(|(&sum, rescale)| Asm::rescale_ranges(sum, rescale).into_iter().all(is_narrow))
+/// The constants of a [`Layer`].
+#[derive(Clone)]
+pub struct Filters {
+    pub weights: Vec<i32>,
+    pub bias: Vec<i64>,
+    pub sums: Vec<Range>,
+    pub rescales: Vec<Rescale>,
+}
+
+impl Filters {
+    /// The same with their rescales, if those can be done in the registers that sums are made in.
+    ///
+    /// A filter whose result is constant becomes that constant. Its tiny weights are often on so
+    /// fine a scale that its bias alone would make the whole layer take 64 bits.
+    pub fn fused(&self, rescales: &[Rescale]) -> Option<Filters> {
+        let count = self.sums.len();
+        if !count.is_multiple_of(rescales.len()) {
+            return None;
+        }
+        let mut fused = self.clone();
+        fused.rescales = rescales.repeat(count / rescales.len());
+        for (filter, weights) in fused.weights.chunks_mut(self.weights.len() / count).enumerate() {
+            let (sum, rescale) = (&mut fused.sums[filter], &mut fused.rescales[filter]);
+            let result = rescale.apply(sum.low);
+            if result == rescale.apply(sum.high) {
+                weights.fill(0);
+                (fused.bias[filter], *sum) = (result, Range::point(result));
+                *rescale = Rescale::clamp(result, result);
+            }
+            Asm::rescale_ranges(*sum, rescale).into_iter().all(is_narrow).then_some(())?;
+        }
+        Some(fused)
+    }
 }
 
 impl Layer<'_> {

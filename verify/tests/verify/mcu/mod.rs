@@ -138,6 +138,14 @@ fn large_networks_give_the_same_bits_in_the_same_instructions() {
     check(&Vec::from_iter(networks), 12);
 }
 
+#[test]
+fn a_dead_neuron_with_a_huge_bias_does_not_widen_its_layer() {
+    let programs = [3 << 28, 3 << 40].map(programs::dead_neuron);
+    check(&programs, 12);
+    let routines = routines(&programs, Core::CortexM4, Optimize::Speed);
+    assert_eq!(routines[0].instructions, routines[1].instructions);
+}
+
 /// The address of each instruction that an event runs outside the harness, by single-stepping.
 fn single_step(
     bundle: &mut Bundle,

@@ -138,3 +138,14 @@ pub fn forest(seed: u64) -> Program {
     maker.push(Op::Forest { input: Value::INPUTS, missing, forest });
     maker.finish()
 }
+
+/// A layer whose first neuron has this bias, and is shifted so far that it is always 1.
+pub fn dead_neuron(bias: i64) -> Program {
+    let mut maker = Maker::new(0, 8, &[12]);
+    let weights = maker.weights(8 * 4);
+    maker.push(Op::Matrix { input: Value::INPUTS, weights, bias: vec![bias, 5, -7, 9] });
+    let rescale = |shift| Rescale { shift, ..Rescale::clamp(0, 8191) };
+    let rescales = [bias.ilog2(), 3, 4, 5].map(rescale).into();
+    maker.push(Op::Requantise { input: maker.last, rescales });
+    maker.finish()
+}
