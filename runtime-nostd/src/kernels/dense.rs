@@ -4,13 +4,14 @@
 
 use super::isa::{INTS, Isa};
 use super::memory::{Line, Memory, Region, Store, cast_mut};
-use super::number::{Code, Word};
+use super::number::Word;
 use super::schedule::Step;
 use super::slices::{part, pieces, rows, take};
 
 /// The number of filters in a bank, whose weights are stored side by side.
 pub const FILTERS: usize = INTS;
 
+type Rule = [[i32; FILTERS]; 4];
 type Pairs = [[i16; 2]; INTS];
 type Vector<S> = [<S as Store>::Word; INTS];
 
@@ -38,8 +39,10 @@ pub struct Dense<S: Store> {
     pub run: usize,
     /// For each bank, span and pair, each filter's two weights.
     pub weights: S::List<Pairs>,
-    /// For each bank, `[bias, shift, min, max]` of each filter.
-    pub rules: S::List<[[i32; FILTERS]; 4]>,
+    /// For each position, its first rule. Those that meet the padding can have biases of their own.
+    pub variants: S::List<u32>,
+    /// For each variant and bank, `[bias, shift, min, max]` of each filter.
+    pub rules: S::List<Rule>,
 }
 
 impl<S: Store> Step<S::Word> for Dense<S> {
@@ -55,6 +58,13 @@ impl<S: Store> Step<S::Word> for Dense<S> {
 }
 
 impl<S: Store> Dense<S> {
+    #[inline(always)]
+    fn rules_at(&self, position: usize) -> Option<&[Rule]> {
+        let banks = self.filters.div_ceil(FILTERS);
+        let first = if self.rules.len() == banks { 0 } else { *self.variants.get(position)? };
+        part(&self.rules, first as usize, banks)
+    }
+
     #[inline(always)]
     fn bank(&self, bank: usize) -> Option<&[Pairs]> {
         let len = self.spans.len() * self.pairs;
@@ -72,18 +82,18 @@ impl<S: Store> Dense<S> {
         for (narrow, words) in cast_mut(work).iter_mut().zip(input) {
             *narrow = Word::narrow(isa, words);
         }
-        let (image, banks) = (cast_mut::<i16>(work), self.rules.len());
+        let (image, banks) = (cast_mut::<i16>(work), self.filters.div_ceil(FILTERS));
         for (position, &origin) in self.origins.iter().enumerate() {
-            let image = image.get(origin as usize..)?;
+            let (image, rules) = (image.get(origin as usize..)?, self.rules_at(position)?);
             let output = output.get_mut(position * self.filters..)?.as_chunks_mut().0;
             for four in 0..banks / 4 {
-                self.event_tile::<I, 4>(isa, image, 4 * four, output)?;
+                self.event_tile::<I, 4>(isa, image, rules, 4 * four, output)?;
             }
             if banks % 4 >= 2 {
-                self.event_tile::<I, 2>(isa, image, banks / 4 * 4, output)?;
+                self.event_tile::<I, 2>(isa, image, rules, banks / 4 * 4, output)?;
             }
             if banks % 2 == 1 {
-                self.event_tile::<I, 1>(isa, image, banks - 1, output)?;
+                self.event_tile::<I, 1>(isa, image, rules, banks - 1, output)?;
             }
         }
         Some(())
@@ -95,10 +105,11 @@ impl<S: Store> Dense<S> {
         &self,
         isa: I,
         image: &[i16],
+        rules: &[Rule],
         first: usize,
         output: &mut [Vector<S>],
     ) -> Option<()> {
-        let rules: &[_; N] = self.rules.get(first..)?.first_chunk()?;
+        let rules: &[_; N] = rules.get(first..)?.first_chunk()?;
         let output: &mut [_; N] = output.get_mut(first..)?.first_chunk_mut()?;
         let mut done = 0;
         for run in pieces(&self.spans, self.run) {
@@ -140,15 +151,16 @@ impl<S: Store> Dense<S> {
     ) -> Option<()> {
         let (vectors, image) = (self.lanes / INTS, cast_mut::<Pairs>(work));
         for vector in 0..vectors {
-            self.pair_up(input.get(vector..)?, image);
+            self.pair_up(isa, input.get(vector..)?, image);
             for (position, &origin) in self.origins.iter().enumerate() {
                 let image = image.get(origin as usize >> self.sparsity()..)?;
+                let rules = self.rules_at(position)?;
                 let output = output.get_mut(position * self.filters * vectors + vector..)?;
                 for four in 0..self.filters / 4 {
-                    self.block_tile::<I, 4>(isa, image, 4 * four, output)?;
+                    self.block_tile::<I, 4>(isa, image, rules, 4 * four, output)?;
                 }
                 for filter in self.filters / 4 * 4..self.filters {
-                    self.block_tile::<I, 1>(isa, image, filter, output)?;
+                    self.block_tile::<I, 1>(isa, image, rules, filter, output)?;
                 }
             }
         }
@@ -163,13 +175,13 @@ impl<S: Store> Dense<S> {
 
     /// Narrows one vector of events.
     #[inline(always)]
-    fn pair_up(&self, input: &[Vector<S>], image: &mut [Pairs]) {
+    fn pair_up<I: Isa>(&self, isa: I, input: &[Vector<S>], image: &mut [Pairs]) {
         let vectors = self.lanes / INTS;
         for (place, pairs) in image.iter_mut().enumerate() {
             let at = (place << self.sparsity()) * vectors;
             let Some(first) = input.get(at) else { return };
             let second = input.get(at + vectors).unwrap_or(first);
-            *pairs = interleave(first, second);
+            *pairs = Word::pair_up(isa, first, second);
         }
     }
 
@@ -179,11 +191,12 @@ impl<S: Store> Dense<S> {
         &self,
         isa: I,
         image: &[Pairs],
+        rules: &[Rule],
         filter: usize,
         output: &mut [Vector<S>],
     ) -> Option<()> {
         let (first, stride) = (filter % FILTERS / N * N, 2 >> self.sparsity());
-        let [bias, shift, min, max] = self.rules.get(filter / FILTERS)?;
+        let [bias, shift, min, max] = rules.get(filter / FILTERS)?;
         let mut weights = self.bank(filter / FILTERS)?;
         for (index, run) in pieces(&self.spans, self.run).enumerate() {
             let mut sums = [isa.splat_int(0); N];
@@ -212,15 +225,6 @@ impl<S: Store> Dense<S> {
         }
         Some(())
     }
-}
-
-#[inline(always)]
-fn interleave<W: Word>(first: &[W; INTS], second: &[W; INTS]) -> Pairs {
-    let mut pairs = [[0; 2]; INTS];
-    for i in 0..INTS {
-        pairs[i] = [i16::wrap(first[i].into()), i16::wrap(second[i].into())];
-    }
-    pairs
 }
 
 /// Stores the sums of the first run, or adds those of a later one.

@@ -57,6 +57,8 @@ pub trait Isa: Copy {
 
     /// Loads pairs.
     fn pairs(self, pairs: &[[i16; 2]; INTS]) -> Self::Pairs;
+    /// Stores the low 16 bits of the integers of two vectors as pairs.
+    fn pair_up(self, first: Self::Ints, second: Self::Ints) -> [[i16; 2]; INTS];
     /// Repeats a pair.
     fn splat_pair(self, pair: &[i16; 2]) -> Self::Pairs;
     /// `sum + a[0] * b[0] + a[1] * b[1]`, wrapping.

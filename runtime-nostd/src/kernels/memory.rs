@@ -84,6 +84,7 @@ pub struct Region {
 
 impl Region {
     /// The `len` words from `start`.
+    #[inline(always)]
     pub const fn new(start: usize, len: usize) -> Self {
         Region { start, len }
     }

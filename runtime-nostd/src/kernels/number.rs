@@ -53,6 +53,8 @@ pub trait Word: Code + Plain + Ord + From<i32> + BitAnd<Output = Self> {
     fn admit<I: Isa>(isa: I, codes: &[Self; INTS], rule: &[[Self; INTS]; 3]) -> [Self; INTS];
     /// [`Isa::transpose`] for words.
     fn transpose<I: Isa>(isa: I, rows: &[[Self; INTS]; INTS]) -> [[Self; INTS]; INTS];
+    /// [`Isa::pair_up`] for words.
+    fn pair_up<I: Isa>(isa: I, first: &[Self; INTS], second: &[Self; INTS]) -> [[i16; 2]; INTS];
     /// [`Isa::narrow`] for words.
     fn narrow<I: Isa>(isa: I, words: &[Self; INTS]) -> [i16; INTS];
 
@@ -107,6 +109,11 @@ impl Word for i32 {
     }
 
     #[inline(always)]
+    fn pair_up<I: Isa>(isa: I, first: &[Self; INTS], second: &[Self; INTS]) -> [[i16; 2]; INTS] {
+        isa.pair_up(isa.ints(first), isa.ints(second))
+    }
+
+    #[inline(always)]
     fn transpose<I: Isa>(isa: I, rows: &[[Self; INTS]; INTS]) -> [[Self; INTS]; INTS] {
         isa.transpose(rows)
     }
@@ -128,6 +135,11 @@ impl Word for i64 {
     #[inline(always)]
     fn narrow<I: Isa>(_: I, words: &[Self; INTS]) -> [i16; INTS] {
         words.map(|word| word as i16)
+    }
+
+    #[inline(always)]
+    fn pair_up<I: Isa>(_: I, first: &[Self; INTS], second: &[Self; INTS]) -> [[i16; 2]; INTS] {
+        core::array::from_fn(|i| [first[i] as i16, second[i] as i16])
     }
 
     #[inline(always)]

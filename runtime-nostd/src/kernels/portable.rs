@@ -116,6 +116,11 @@ impl Isa for Portable {
     }
 
     #[inline]
+    fn pair_up(self, first: Self::Ints, second: Self::Ints) -> [[i16; 2]; INTS] {
+        from_fn(|i| [first[i] as i16, second[i] as i16])
+    }
+
+    #[inline]
     fn splat_pair(self, pair: &[i16; 2]) -> Self::Pairs {
         [*pair; INTS]
     }

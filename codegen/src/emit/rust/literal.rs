@@ -97,7 +97,7 @@ steps! {
     Binary { left, right, output, operator }
     BlockSweep<Store> { input, output, keys, groups, rows, counts, moves, leaves }
     Constant<Store> { output, lanes, elements }
-    Dense<Store> { input, output, lanes, filters, origins, spans, pairs, odd, run, weights, rules }
+    Dense<Store> { input, output, lanes, filters, origins, spans, pairs, odd, run, weights, variants, rules }
     EventSweep<Store> { input, output, keys, counts, moves, runs, leaves }
     Gather<Store> { input, output, pads, spans }
     Lookup<Store> { input, output, lanes, rules, entries }

@@ -2,6 +2,8 @@
 
 mod geometry;
 
+use std::collections::HashMap;
+
 use trigsmith_runtime_nostd::kernels::{Code, Dense, FILTERS, INTS, Region, WideDense, Word};
 
 use self::geometry::Geometry;
@@ -25,7 +27,7 @@ pub struct Filters<'a> {
     operands: Range,
     /// Whether inputs and weights fit 16 bits, and the sum of two products fits 32.
     is_narrow: bool,
-    /// Whether, as well, each filter has one bias and its whole sum fits 32 bits.
+    /// Whether, as well, each whole sum fits 32 bits.
     is_direct: bool,
 }
 
@@ -48,7 +50,7 @@ impl<'a> Filters<'a> {
         let is_narrow = SHORT.covers(operands)
             && SHORT.covers(factors)
             && int.covers(operands.times(factors).scaled(2));
-        let is_direct = is_narrow && bias.len() == count && int.covers(hull(value));
+        let is_direct = is_narrow && int.covers(hull(value));
         let rescales = match program.ops.get(value.0 + 1) {
             Some(Op::Requantise { input, rescales })
                 if *input == value && has_one_reader && is_direct =>
@@ -60,9 +62,7 @@ impl<'a> Filters<'a> {
                         && rescale.shift < 32
                         && sums.is_some_and(|sums| int.covers(sums))
                 };
-                let fuses = count.is_multiple_of(rescales.len())
-                    && rescales.iter().all(is_plain)
-                    && int.covers(hull(Value(value.0 + 1)));
+                let fuses = rescales.iter().all(is_plain) && int.covers(hull(Value(value.0 + 1)));
                 fuses.then_some(rescales.as_slice())
             }
             _ => None,
@@ -84,15 +84,35 @@ impl<'a> Filters<'a> {
         self.weights.chunks_exact(self.window.filter_len())
     }
 
-    /// `[bias, shift, min, max]` of a filter.
-    fn rule(&self, filter: usize) -> [i32; 4] {
+    /// `[bias, shift, min, max]` of a filter at a position.
+    fn rule(&self, position: usize, filter: usize) -> [i32; 4] {
         if !self.is_direct || filter >= self.count {
             return UNCHANGED;
         }
+        let result = position * self.count + filter;
         let unscaled = Rescale::clamp(i64::MIN, i64::MAX);
-        let rescale = self.rescales.map_or(&unscaled, |rescales| repeating(rescales, filter));
-        let bias = i32::wrap(self.bias[filter] + rescale.addend);
+        let rescale = self.rescales.map_or(&unscaled, |rescales| repeating(rescales, result));
+        let bias = i32::wrap(repeating(self.bias, result) + rescale.addend);
         [bias, rescale.shift as i32, i32::saturate(rescale.min), i32::saturate(rescale.max)]
+    }
+
+    /// Each position's first rule, and the rules of each bank. Equal positions share theirs.
+    fn rules(&self, positions: usize) -> (Table<u32>, Table<[[i32; FILTERS]; 4]>) {
+        let (mut all, mut firsts) = (vec![], HashMap::new());
+        let variant = |position: usize| {
+            let bank = |bank: usize| {
+                let rules: [_; FILTERS] =
+                    std::array::from_fn(|filter| self.rule(position, bank * FILTERS + filter));
+                [0, 1, 2, 3].map(|part| rules.map(|rule| rule[part]))
+            };
+            let banks: Vec<_> = (0..self.count.div_ceil(FILTERS)).map(bank).collect();
+            *firsts.entry(banks).or_insert_with_key(|banks| {
+                all.extend_from_slice(banks);
+                index(all.len() - banks.len())
+            })
+        };
+        let variants = (0..positions).map(variant).collect();
+        (variants, all.into())
     }
 
     /// The most pairs in a span, and the most spans in a run, whose sum is sure to fit 32 bits.
@@ -166,11 +186,7 @@ impl<W: Word> Planner<'_, W> {
             .iter()
             .flat_map(|&start| (start..start + geometry.span).step_by(2 * pairs));
         let odd = geometry.origins.iter().chain(&geometry.spans).any(|place| place % 2 == 1);
-        let rules = |bank: usize| {
-            let rules: [_; FILTERS] =
-                std::array::from_fn(|filter| filters.rule(bank * FILTERS + filter));
-            [0, 1, 2, 3].map(|part| rules.map(|rule| rule[part]))
-        };
+        let (variants, rules) = filters.rules(geometry.origins.len());
         let dense = Dense {
             input,
             output,
@@ -182,7 +198,8 @@ impl<W: Word> Planner<'_, W> {
             odd,
             run,
             weights: filters.banks(geometry, pairs),
-            rules: (0..filters.count.div_ceil(FILTERS)).map(rules).collect(),
+            variants,
+            rules,
         };
         let overrun = geometry.span.next_multiple_of(2 * pairs) - geometry.span;
         let elements = input.len / lanes + overrun;

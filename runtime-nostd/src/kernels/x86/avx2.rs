@@ -196,6 +196,13 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn pair_up(self, first: Halves, second: Halves) -> [[i16; 2]; INTS] {
+        let second = halves!(|h| _mm256_slli_epi32::<16>(second[h]));
+        let pairs = halves!(|h| _mm256_blend_epi16::<0xaa>(first[h], second[h]));
+        x86!(transmute::<Halves, [[i16; 2]; INTS]>(pairs))
+    }
+
+    #[inline(always)]
     fn splat_pair(self, pair: &[i16; 2]) -> Halves {
         self.splat_int(x86!(transmute::<[i16; 2], i32>(*pair)))
     }

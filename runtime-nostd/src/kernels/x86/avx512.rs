@@ -152,6 +152,13 @@ impl Isa for Avx512 {
     }
 
     #[inline(always)]
+    fn pair_up(self, first: __m512i, second: __m512i) -> [[i16; 2]; INTS] {
+        let pairs =
+            x86!(_mm512_mask_blend_epi16(0xaaaa_aaaa, first, _mm512_slli_epi32::<16>(second)));
+        x86!(transmute::<__m512i, [[i16; 2]; INTS]>(pairs))
+    }
+
+    #[inline(always)]
     fn splat_pair(self, pair: &[i16; 2]) -> __m512i {
         self.splat_int(x86!(transmute::<[i16; 2], i32>(*pair)))
     }
