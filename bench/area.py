@@ -26,8 +26,8 @@ PEERS: list[tuple[str, float, list[int | None]]] = [
 ]
 # Models that play no part in choosing the optimiser's settings: data, training options, error.
 OWN = [
-    ("higgs", "bdt --trees 30 --depth 5", 0.06),
-    ("magic", "forest --trees 10 --depth 6", 0.1),
+    ("higgs", "bdt --trees 25 --depth 4", 0.06),
+    ("magic", "forest --trees 6 --depth 6", 0.1),
 ]
 PLOTTED = PEERS[1]
 PLOTTED_TOLERANCES = [0.02, 0.04, 0.063, 0.1, 0.2]
@@ -98,7 +98,7 @@ def own_models(scratch: Path) -> Iterator[list[object]]:
 
 def place(error: float, luts: float) -> tuple[int, int]:
     """A point of the plot. Both axes are logarithmic."""
-    return round(70 + 330 * math.log10(error / 0.005)), round(330 - 140 * math.log10(luts / 100))
+    return round(70 + 290 * math.log10(error / 0.003)), round(330 - 140 * math.log10(luts / 100))
 
 
 def plot(ours: list[tuple[float, int]]) -> str:
@@ -108,7 +108,7 @@ def plot(ours: list[tuple[float, int]]) -> str:
     def text(x: int, y: int, words: object, style: str = 'text-anchor="middle"') -> None:
         parts.append(f'<text x="{x}" y="{y}" {style}>{words}</text>')
 
-    for tick in (0.01, 0.02, 0.05, 0.1, 0.2):
+    for tick in (0.005, 0.01, 0.02, 0.05, 0.1, 0.2):
         x = place(tick, 100)[0]
         parts.append(f'<path d="M{x} 40V330" stroke="#ddd"/>')
         text(x, 348, tick)
