@@ -20,7 +20,7 @@ PEERS = {
     "magic_mlp_64_32_32": ("CMSIS-NN 8,876 / 6.6 kB", "CMSIS-NN 35,781 / 6.3 kB"),
     "higgs_mlp_12_10": ("CMSIS-NN 750 / 2.7 kB", ""),
 }
-# Public models that nothing was tuned on. Their rows are in the file of expected outputs.
+# Other people's models. Their rows are in the file of expected outputs.
 OTHERS = (
     "onnx_conv2d_pool_keras.onnx",
     "onnx_jet_dense_keras.onnx",
