@@ -123,8 +123,8 @@ def plot(ours: list[tuple[float, int]]) -> str:
     parts.append(f'<polyline points="{line}" fill="none" stroke="#1565c0" stroke-width="2"/>')
     parts += [f'<circle cx="{x}" cy="{y}" r="4" fill="#1565c0"/>' for x, y in points]
     text(
-        points[1][0],
-        points[1][1] + 28,
+        points[2][0],
+        points[2][1] + 28,
         "trigsmith (its own estimate)",
         'fill="#1565c0" text-anchor="end"',
     )
