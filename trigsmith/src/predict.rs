@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use trigsmith_codegen::plan::{Engine, MissingInput};
+use trigsmith_codegen::plan::{self, Engine, MissingInput};
 use trigsmith_model::{Evaluator, import};
 
 use crate::folder::Saturation;
@@ -116,8 +116,14 @@ impl Compiled {
         let (ports, features) = (&self.program.inputs, self.model.inputs.len());
         let mut codes = vec![0; rows.len() / features * ports.len()];
         let engine = self.score_engine();
-        if size_of::<F>() == size_of::<f32>() && ports.len() == features {
-            return engine.encode(rows, &mut codes).map(|()| codes);
+        if ports.len() == features {
+            if size_of::<F>() == size_of::<f32>() {
+                return engine.encode(rows, &mut codes).map(|()| codes);
+            }
+            if ports.iter().all(|port| port.format.resolves_in_f32()) {
+                let narrowed: Vec<f32> = rows.iter().map(|&x| x.into() as f32).collect();
+                return engine.encode(&narrowed, &mut codes).map(|()| codes);
+            }
         }
         engine.encode(&self.received(rows, thresholds), &mut codes).map(|()| codes)
     }
@@ -130,7 +136,16 @@ impl Compiled {
         }
         let offsets: Vec<f64> =
             self.program.inputs[features..].iter().map(|port| port.format.offset).collect();
-        let mut counts = self.score_engine().saturation(&self.received(rows, &offsets));
+        let count = |rows: &[f64]| match &offsets[..] {
+            [] => self.score_engine().saturation(rows),
+            offsets => self.score_engine().saturation(&self.received(rows, offsets)),
+        };
+        let add = |mut all: plan::Saturation, more| {
+            all += more;
+            all
+        };
+        let tasks = rows.par_chunks(4 * CODES_PER_TASK.next_multiple_of(features));
+        let mut counts = tasks.map(count).reduce(Default::default, add);
         counts.inputs.truncate(features);
         Saturation {
             rows: (rows.len() / features) as u64,
