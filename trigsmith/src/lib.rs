@@ -16,6 +16,7 @@ mod error;
 pub mod files;
 pub mod folder;
 pub mod inspect;
+mod parts;
 #[cfg(feature = "verify")]
 pub mod patterns;
 pub mod predict;

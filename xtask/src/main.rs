@@ -4,6 +4,7 @@ mod bench;
 mod firmware;
 mod lint;
 mod process;
+mod python;
 mod setup;
 
 use std::env;
@@ -18,8 +19,9 @@ use crate::process::Run;
 const USAGE: &str = "usage: cargo xtask COMMAND
 
   setup            install the tools that the tests need into .tools/
-  test [ARGS]      set up, then run all tests; ARGS go to `cargo test`
-  lint             check the Python scripts with ruff and mypy
+  test [ARGS]      set up, then run all tests; with ARGS, only the Rust tests that they pick
+  pytest [ARGS]    test the Python package; ARGS go to pytest
+  lint             check all Python code with ruff, and its source with mypy
   firmware         set up, then build examples/firmware and run it in QEMU
   bench [NAME]     run bench/NAME.py, or every benchmark, on the release build";
 
@@ -30,9 +32,11 @@ fn main() -> Result<()> {
         Some(("test", rest)) => {
             setup::install()?;
             firmware::build_runtime()?;
-            cargo().args(["test", "--workspace"]).args(rest).run()
+            cargo().args(["test", "--workspace"]).args(rest).run()?;
+            if rest.is_empty() { python::test(&[]) } else { Ok(()) }
         }
         Some(("lint", [])) => lint::python(),
+        Some(("pytest", rest)) => python::test(rest),
         Some(("firmware", [])) => setup::install().and_then(|()| firmware::run_example()),
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!(USAGE),

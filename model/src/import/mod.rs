@@ -31,6 +31,7 @@ mod xgboost;
 use std::path::Path;
 
 use self::folder::Folder;
+pub use self::net::chain;
 use self::recognise::Kind;
 use crate::{Input, Model, Result};
 

@@ -38,10 +38,15 @@ pub fn compile_file(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Compiled> {
+    let name = options.name.clone().or_else(|| Some(default_name(path)));
+    compile(load_model(path, progress)?, source, &Options { name, ..options.clone() }, progress)
+}
+
+/// The name that a design takes from its model's file.
+pub fn default_name(path: &Path) -> String {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = Path::new(file.trim_end_matches(".gz")).file_stem().unwrap_or_default();
-    let name = options.name.clone().or_else(|| Some(names::clean(&stem.to_string_lossy())));
-    compile(load_model(path, progress)?, source, &Options { name, ..options.clone() }, progress)
+    names::clean(&stem.to_string_lossy())
 }
 
 /// Turns a float model into a fixed one that keeps the tolerance on the source's events.

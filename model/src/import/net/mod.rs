@@ -3,6 +3,7 @@
 //! Each value of the model keeps the order that its operation gives, and a [`Tensor`] remembers
 //! where each of its elements lies. An operation reorders its operand only if it has to.
 
+mod chain;
 mod elementwise;
 mod finish;
 mod forests;
@@ -13,6 +14,7 @@ mod tidy;
 
 use std::collections::HashMap;
 
+pub use self::chain::chain;
 pub use self::forests::Feature;
 pub use self::layers::{Padding, Reduction, Slide};
 pub use self::quantisers::Quantiser;

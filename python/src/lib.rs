@@ -1,0 +1,34 @@
+//! The native half of the Python package: it turns Python's values into the library's, and runs
+//! the library without the GIL.
+
+mod data;
+mod job;
+mod model;
+mod options;
+mod report;
+
+use pyo3::prelude::*;
+
+/// The module `trigsmith._native`.
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::job::Error;
+    #[pymodule_export]
+    use super::model::{Handle, import_bytes, load, restore, train, verify};
+    #[pymodule_export]
+    use super::report::{begin_study, end_round, report, tally};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the command line, and gives its exit code.
+    #[pyfunction]
+    fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| trigsmith::cli::run(arguments))
+    }
+}

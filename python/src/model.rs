@@ -1,0 +1,232 @@
+//! Float and fixed models, and the calls that make and use them.
+
+use std::path::PathBuf;
+
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use trigsmith::{Columns, Compiled, Error, Predictor, Progress, Silent, compile, files};
+use trigsmith_model::{Evaluator, import};
+
+use crate::data::{Data, Table};
+use crate::job::{self, raise};
+use crate::options::{self, Nothing, Words};
+
+/// Fewer values than this are predicted sooner than another thread could wake.
+const SMALL_VALUES: usize = 1 << 12;
+/// About how many values are predicted between two looks for Ctrl-C.
+const BLOCK_VALUES: usize = 1 << 20;
+
+/// A float model or a fixed one.
+#[pyclass(frozen, module = "trigsmith._native")]
+pub struct Handle(pub Predictor);
+
+#[derive(FromPyObject)]
+enum Rows<'py> {
+    Single(PyReadonlyArray2<'py, f32>),
+    Double(PyReadonlyArray2<'py, f64>),
+}
+
+#[pyfunction]
+pub fn load(py: Python, path: PathBuf) -> PyResult<Handle> {
+    job::run(py, |progress| trigsmith::load(&path, progress)).map(Handle)
+}
+
+/// Reads a model file's content. `names` and `missing` are what a live model knows beyond that.
+#[pyfunction]
+pub fn import_bytes(
+    py: Python,
+    content: &[u8],
+    names: Vec<String>,
+    missing: Option<f64>,
+) -> PyResult<Handle> {
+    job::run(py, |progress| {
+        let import::Imported { mut model, notes } =
+            import::from_bytes(content).map_err(Error::invalid)?;
+        notes.iter().for_each(|note| progress.note(note));
+        model.inputs.iter_mut().zip(names).for_each(|(input, name)| input.name = Some(name));
+        model.missing_marker = missing.or(model.missing_marker);
+        model.check().map_err(Error::invalid)?;
+        Ok(Handle(Predictor::Float(Box::new(Evaluator::new(model)))))
+    })
+}
+
+/// The inverse of `Handle.store`.
+#[pyfunction]
+pub fn restore(py: Python, parts: Vec<Vec<u8>>) -> PyResult<Handle> {
+    job::run(py, |_| Predictor::from_parts(&parts)).map(Handle)
+}
+
+/// Gives the model, and its quality as JSON and in words.
+#[pyfunction]
+pub fn train(py: Python, words: Words, table: Option<Table>) -> PyResult<(Handle, String, String)> {
+    let (options, columns) = options::parse(words)?;
+    let Data { columns, events } = Data::new(table, columns, None, vec![])?;
+    let trained = job::run(py, |progress| match events {
+        None => trigsmith::train::train(&options, &columns, progress),
+        Some(events) => {
+            let features = if columns.features.is_empty() { vec![] } else { events.names.clone() };
+            trigsmith::train::train_events(
+                &options,
+                &Columns { features, ..columns },
+                events,
+                progress,
+            )
+        }
+    })?;
+    let text = trained.quality.as_ref().map(ToString::to_string).unwrap_or_default();
+    Ok((
+        Handle(Predictor::Float(Box::new(Evaluator::new(trained.model)))),
+        serde_json::json!(trained.quality).to_string(),
+        text,
+    ))
+}
+
+/// Checks the folder of a fixed model, and gives the result as JSON and in words.
+#[pyfunction]
+pub fn verify(
+    py: Python,
+    handle: &Handle,
+    folder: PathBuf,
+    words: Words,
+    table: Option<Table>,
+) -> PyResult<(String, String)> {
+    let (options, columns) = options::parse(words)?;
+    let data = Data::new(table, columns, Some(handle.0.model()), vec![])?;
+    let report = job::run(py, |progress| {
+        trigsmith::verify::verify(&folder, data.source(), &options, progress)
+    })?;
+    Ok((serde_json::json!(report).to_string(), report.to_string()))
+}
+
+#[pymethods]
+impl Handle {
+    #[getter]
+    fn features(&self) -> Option<Vec<String>> {
+        self.0.model().feature_names()
+    }
+
+    /// The numbers of inputs and of outputs.
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        (self.0.model().inputs.len(), self.0.model().outputs())
+    }
+
+    /// A fixed model's manifest as JSON.
+    #[getter]
+    fn manifest(&self) -> Option<String> {
+        self.fixed().ok().map(|compiled| serde_json::json!(compiled.manifest).to_string())
+    }
+
+    fn describe(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn store(&self, py: Python) -> PyResult<Vec<Vec<u8>>> {
+        job::run(py, |_| Ok(self.0.to_parts()))
+    }
+
+    /// This model's outputs as the inputs of `trees`.
+    fn chain(&self, py: Python, trees: &Handle) -> PyResult<Handle> {
+        let [front, trees] = [self, trees].map(|handle| handle.0.model().clone());
+        let model = job::run(py, |_| import::chain(front, trees).map_err(Error::invalid))?;
+        Ok(Handle(Predictor::Float(Box::new(Evaluator::new(model)))))
+    }
+
+    /// `file` is where the model came from, which gives the default name.
+    fn compile(
+        &self,
+        py: Python,
+        words: Words,
+        table: Option<Table>,
+        file: Option<PathBuf>,
+    ) -> PyResult<Handle> {
+        let (mut options, columns) = options::parse::<compile::Options>(words)?;
+        options.name = options.name.or(file.as_deref().map(compile::default_name));
+        let data = Data::new(table, columns, Some(self.0.model()), vec![])?;
+        let compiled = job::run(py, |progress| {
+            compile(self.0.model().clone(), data.source(), &options, progress)
+        })?;
+        Ok(Handle(Predictor::Fixed(Box::new(compiled))))
+    }
+
+    /// Writes a float model's file, or a fixed model's folder. For that it gives the manifest.
+    fn write(&self, py: Python, path: PathBuf) -> PyResult<Option<String>> {
+        job::run(py, |progress| match &self.0 {
+            Predictor::Float(float) => {
+                files::write_whole(&path, &float.model().to_json()).map(|()| None)
+            }
+            Predictor::Fixed(compiled) => {
+                Ok(Some(serde_json::json!(compiled.write(&path, progress)?).to_string()))
+            }
+        })
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        words: Words,
+        table: Option<Table>,
+        raw: bool,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (Nothing {}, columns) = options::parse(words)?;
+        let data = Data::new(table, columns, Some(self.0.model()), vec![])?;
+        let scores = job::run(py, |progress| {
+            let mut scores = vec![];
+            for block in data.source().blocks(self.0.model(), vec![], progress)? {
+                scores.extend(self.0.predict(&block?, raw)?);
+                progress.advance(0)?;
+            }
+            Ok(scores)
+        })?;
+        Ok(scores.into_pyarray(py))
+    }
+
+    /// The same for a C-ordered array of inputs, in place. `None` leaves the array to `predict`,
+    /// which deals with missing values.
+    fn predict_rows<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Rows,
+        raw: bool,
+    ) -> PyResult<Option<Bound<'py, PyArray1<f64>>>> {
+        let (Predictor::Fixed(compiled), None) = (&self.0, self.0.model().missing_marker) else {
+            return Ok(None);
+        };
+        let scores = match rows {
+            Rows::Single(rows) => in_place(py, compiled, &rows, raw)?,
+            Rows::Double(rows) => in_place(py, compiled, &rows, raw)?,
+        };
+        Ok(scores.map(|scores| scores.into_pyarray(py)))
+    }
+}
+
+impl Handle {
+    fn fixed(&self) -> PyResult<&Compiled> {
+        match &self.0 {
+            Predictor::Fixed(compiled) => Ok(compiled),
+            Predictor::Float(_) => {
+                Err(raise(Error::invalid("this is a float model: compile it first")))
+            }
+        }
+    }
+}
+
+fn in_place<F: Element + Copy + Into<f64> + Sync>(
+    py: Python,
+    compiled: &Compiled,
+    rows: &PyReadonlyArray2<F>,
+    raw: bool,
+) -> PyResult<Option<Vec<f64>>> {
+    let (rows, width) = (rows.as_slice()?, compiled.model.inputs.len());
+    let predict = |progress: &dyn Progress| {
+        let mut scores =
+            Vec::with_capacity(rows.len() / width * compiled.program.score_formats.len());
+        for block in rows.chunks(BLOCK_VALUES.next_multiple_of(width)) {
+            let Ok(more) = compiled.predict(block, raw) else { return Ok(None) };
+            scores.extend(more);
+            progress.advance(0)?;
+        }
+        Ok(Some(scores))
+    };
+    if rows.len() < SMALL_VALUES { predict(&Silent).map_err(raise) } else { job::run(py, predict) }
+}

@@ -1,0 +1,61 @@
+"""Live models. Each is saved in its framework's own format and read as the command line would.
+
+No framework is imported here: a model is known by the classes that it derives from.
+"""
+
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from . import _native
+
+
+def convert(model: Any) -> _native.Handle:
+    packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    if isinstance(model, bytes | bytearray):
+        return _native.import_bytes(bytes(model), [], None)
+    if "xgboost" in packages:
+        return _from_xgboost(model)
+    if "lightgbm" in packages:
+        text: str = getattr(_fitted(model), "booster_", model).model_to_string()
+        return _native.import_bytes(text.encode(), [], None)
+    if packages & {"keras", "tf_keras"}:
+        return _from_keras(model)
+    if type(model).__name__ == "ModelProto":
+        return convert(model.SerializeToString())
+    if "qonnx" in packages:
+        return convert(model.model)
+    if "sklearn" in packages:
+        from . import _sklearn
+
+        return _sklearn.convert(_fitted(model))
+    if "torch" in packages:
+        raise TypeError("export a PyTorch model with torch.onnx.export, and give that file")
+    raise TypeError(
+        f"a {type(model).__name__} is not a model: give a path, or a model of XGBoost, LightGBM, "
+        "scikit-learn, Keras or ONNX"
+    )
+
+
+def _fitted(model: Any) -> Any:
+    if hasattr(model, "fit"):
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(model)
+    return model
+
+
+def _from_xgboost(model: Any) -> _native.Handle:
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    # XGBoost's files leave out the number that its estimators treat as missing.
+    marker = getattr(model, "missing", None)
+    marker = marker if marker is not None and math.isfinite(marker) else None
+    return _native.import_bytes(bytes(booster.save_raw("ubj")), [], marker)
+
+
+def _from_keras(model: Any) -> _native.Handle:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "model.keras")
+        model.save(str(path))
+        return convert(path.read_bytes())

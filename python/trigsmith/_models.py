@@ -1,0 +1,143 @@
+"""Float and fixed models, and the three ways to get one."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _frameworks, _native
+from ._data import Data, File, files, flat_rows, prepare
+from ._results import Report, Result, Verification
+
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class _Model:
+    def __init__(self, handle: _native.Handle, folder: File | None = None) -> None:
+        self._handle = handle
+        self._folder = None if folder is None else Path(folder).absolute()
+        self._inputs, self._outputs = handle.shape
+
+    @property
+    def features(self) -> list[str] | None:
+        """The names of the inputs, if they have any."""
+        return self._handle.features
+
+    def predict(self, x: Data, raw: bool = False, **options: Any) -> NDArray[np.float64]:
+        """What the source framework predicts, or with `raw` the scores before the link.
+
+        The result has a value for each event, or a row if the model has several outputs.
+        """
+        scores = None
+        if type(x) is np.ndarray and x.ndim > 0 and not x.dtype.names and not options:
+            x = flat_rows(x) if x.ndim > 1 else x.reshape((-1, 1) if self._inputs == 1 else (1, -1))
+            if x.shape[1] == self._inputs and x.dtype in _FLOATS:
+                scores = self._handle.predict_rows(np.require(x, requirements=["C", "A"]), raw)
+        if scores is None:
+            scores = self._handle.predict(*prepare(x, options), raw)
+        return scores if self._outputs == 1 else scores.reshape(-1, self._outputs)
+
+    def report(self, data: Data | None = None, executor: Any = None, **options: Any) -> Report:
+        """Finds the cut for a rate, the signal that it keeps, and what fixed point changed.
+
+        With an `executor`, such as a Dask client, each file of `data` is a task.
+        """
+        if executor is None:
+            return Report(*_native.report(self._handle, *prepare(data, options), self._folder))
+        if not files(data):
+            raise TypeError("an executor needs `data` to be a list of files with a label column")
+        parts = [prepare(os.path.abspath(file), options)[0] for file in files(data)]
+        study, forms = _native.begin_study(self._handle, parts[0]), None
+        while forms is None:
+            tasks = [executor.submit(_tally, self, study, words) for words in parts]
+            tallies = (task.result() for task in tasks)
+            study, forms = _native.end_round(self._handle, study, tallies, self._folder)
+        return Report(*forms)
+
+    def __repr__(self) -> str:
+        return self._handle.describe().rstrip()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_handle": self._handle.store()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _handle=_native.restore(state["_handle"]))
+
+
+def _tally(model: _Model, study: str, words: list[str]) -> str:
+    return _native.tally(model._handle, study, words)
+
+
+class FloatModel(_Model):
+    """A trained or imported model, in floating point."""
+
+    quality: Result | None = None
+    """How good training found the method to be."""
+
+    def write(self, path: File) -> None:
+        """Writes trigsmith's own model file."""
+        self._handle.write(path)
+
+
+class FixedModel(_Model):
+    """A compiled model. It predicts with the firmware's bits."""
+
+    def __init__(self, handle: _native.Handle, folder: File | None = None) -> None:
+        super().__init__(handle, folder)
+        self.manifest: dict[str, Any] = json.loads(handle.manifest or "")
+        """The ports, options and error figures. Writing adds those of the generated code."""
+
+    def write(self, folder: File) -> None:
+        """Generates the code, and writes the folder whole or not at all."""
+        self.manifest = json.loads(self._handle.write(folder) or "")
+
+    def verify(self, data: Data | None = None, **options: Any) -> Verification:
+        """Builds and runs the generated code on edge cases, and on `data` if it is given.
+
+        A model that was loaded from a folder checks the files that are there.
+        """
+        words, table = prepare(data, options)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = self._folder or Path(scratch, "design")
+            if self._folder is None:
+                self._handle.write(folder)
+            return Verification(*_native.verify(self._handle, folder, words, table))
+
+
+def load(model: Any) -> FloatModel | FixedModel:
+    """Reads a model file, a compiled folder or a framework's live model."""
+    if isinstance(model, FloatModel | FixedModel):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        return FloatModel(_frameworks.convert(model))
+    handle = _native.load(model)
+    return FloatModel(handle) if handle.manifest is None else FixedModel(handle, model)
+
+
+def compile(model: Any, data: Data | None = None, **options: Any) -> FixedModel:
+    """Turns a model, as `load` takes it, into fixed point.
+
+    `data` is a sample of events, on which the formats are chosen and the error is measured. Trees
+    can do without.
+    """
+    words, table = prepare(data, options)
+    file = model if isinstance(model, str | os.PathLike) else None
+    return FixedModel(load(model)._handle.compile(words, table, file))
+
+
+def train(kind: str, data: Data | None = None, **options: Any) -> FloatModel:
+    """Fits a model. `label` and `weight` are columns' names, or arrays with a value per event."""
+    with tempfile.TemporaryDirectory() as scratch:
+        teacher = options.get("teacher")
+        if not isinstance(teacher, str | os.PathLike | None):
+            options["teacher"] = Path(scratch, "teacher")
+            load(teacher).write(options["teacher"])
+        words, table = prepare(data, options)
+        handle, figures, text = _native.train([*words, "--", kind], table)
+    model = FloatModel(handle)
+    model.quality = Result(figures, text) if text else None
+    return model
