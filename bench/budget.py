@@ -1,4 +1,7 @@
-"""Quality against LUTs. `tasks` compares the ways to a small design on further data sets."""
+"""Quality against LUTs, on magic beside HGQ2, and on other tasks beside our own `--tolerance`.
+
+Arguments: `magic` or `tasks`; both by default.
+"""
 
 import io
 import json
@@ -13,10 +16,11 @@ from sklearn.metrics import roc_auc_score
 
 # HGQ2 0.2's table layers on magic, through alkaid: LUTs, and the test AUC that we must reach there.
 PEER = {543: 0.917, 659: 0.922, 1250: 0.928}
+KINDS = ["mlp", "bdt"]
 # The reference model of each data set, and the tolerances that it is shrunk to.
 TASKS = {
-    "higgs": ("higgs_xgb_100x4.json", [0.2, 0.1]),
-    "digits": ("digits_xgb_20x3.json", [0.3, 0.17]),
+    "higgs": ("higgs_xgb_100x4.json", [0.2, 0.1, 0.058]),
+    "digits": ("digits_xgb_20x3.json", [0.3, 0.17, 0.1]),
 }
 
 
@@ -34,25 +38,25 @@ def events(name: str) -> list[str]:
     return ["--data", str(shared(f"data/{name}_train.csv")), "--label", "target"]
 
 
-def trained(name: str, luts: int, seed: int, folder: Path) -> list[object]:
+def trained(kind: str, name: str, luts: int, seed: int, folder: Path) -> str:
     """Yosys's count, the figure of the verified Verilog, and the time to train."""
     model, design = folder / "m.json", folder / "design"
     run = trigsmith(
-        "train", "mlp", *events(name), "--luts", luts, "--seed", seed, "--json", "-o", model
+        "train", kind, *events(name), "--luts", luts, "--seed", seed, "--json", "-o", model, "--hold-out=0"
     )
     size = json.loads(run.output)["size"]
     if not size["counted"]:
         sys.exit("this benchmark needs Yosys: run `cargo xtask setup`")
     trigsmith("compile", model, *events(name), "--emit", "verilog", "-o", design)
     trigsmith("verify", design, "--on", "verilog")
-    return [size["luts"], figure(design, name), f"{run.cpu_seconds:.0f} s"]
+    return f"{figure(design, name)} in {size['luts']:,} ({run.seconds:.0f} s)"
 
 
 def magic(folder: Path) -> Iterator[list[object]]:
     for luts, auc in PEER.items():
-        for budget in luts, luts // 2:
-            for seed in range(3):
-                yield [auc, luts, budget, seed, *trained("magic", budget, seed, folder)]
+        networks = [trained("mlp", "magic", luts, seed, folder) for seed in range(3)]
+        yield [luts, auc, "; ".join(networks), trained("bdt", "magic", luts, 0, folder)]
+        yield [luts // 2, auc, *(trained(kind, "magic", luts // 2, 0, folder) for kind in KINDS)]
 
 
 def tasks(folder: Path) -> Iterator[list[object]]:
@@ -61,26 +65,18 @@ def tasks(folder: Path) -> Iterator[list[object]]:
             design = folder / "shrunk"
             settings = ["--tolerance", str(tolerance), "--emit", "verilog", "-o", str(design)]
             trigsmith("compile", shared(f"models/{model}"), *events(name), *settings)
-            area = json.loads(trigsmith("synth", design, "--area-only", "--json").output)
-            yield [name, f"--tolerance {tolerance}", area["luts"], figure(design, name), ""]
-            yield [name, "mlp --luts", *trained(name, area["luts"], 0, folder)]
+            luts = json.loads(trigsmith("synth", design, "--area-only", "--json").output)["luts"]
+            shrunk = f"{figure(design, name)} in {luts:,} (T = {tolerance})"
+            yield [name, shrunk, *(trained(kind, name, luts, 0, folder) for kind in KINDS)]
 
 
 def main() -> None:
+    parts, ways = sys.argv[1:] or ["magic", "tasks"], [f"`{kind} --luts`" for kind in KINDS]
     with tempfile.TemporaryDirectory() as scratch:
-        if "tasks" in sys.argv:
-            print_table(["data", "way", "LUTs", "test figure", "CPU time"], tasks(Path(scratch)))
-        else:
-            header = [
-                "AUC to reach",
-                "HGQ2's LUTs",
-                "budget",
-                "seed",
-                "LUTs",
-                "test AUC",
-                "CPU time",
-            ]
-            print_table(header, magic(Path(scratch)))
+        if "magic" in parts:
+            print_table(["budget", "AUC to reach", *ways], magic(Path(scratch)))
+        if "tasks" in parts:
+            print_table(["data", "`compile --tolerance`", *ways], tasks(Path(scratch)))
 
 
 if __name__ == "__main__":

@@ -5,11 +5,13 @@
 
 pub mod adaboost;
 pub mod bdt;
+pub mod budget;
 mod error;
 pub mod forest;
 mod grow;
 pub mod knn;
 pub mod network;
+mod progress;
 pub mod qda;
 pub mod quality;
 mod random;

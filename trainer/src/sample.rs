@@ -234,6 +234,11 @@ impl Sample {
         })
     }
 
+    /// Whether any event lacks a feature.
+    pub fn has_missing(&self, feature: usize) -> bool {
+        self.rows().any(|row| row[feature].is_nan())
+    }
+
     /// Refuses missing values, for a method that has no way to treat them.
     pub fn require_complete(&self, method: &str) -> Result<()> {
         let any = self.table.iter().fold(false, |any, x| any | x.is_nan());

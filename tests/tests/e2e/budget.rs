@@ -6,6 +6,7 @@ use crate::networks::{figure, ring, table, train};
 
 /// Small float networks teach well enough, and soon.
 const QUICK: &str = "mlp --data d.csv --hidden 16 --epochs 40";
+const KINDS: [&str; 2] = [QUICK, "bdt --data d.csv --trees 30"];
 
 /// Runs a command that must succeed where it cannot find Yosys.
 fn without_yosys(desk: &Desk, line: &str) -> Run {
@@ -27,12 +28,14 @@ fn compile_exactly(desk: &Desk, options: &str) -> serde_json::Value {
 fn yosys_counts_no_more_than_the_budget_and_the_verilog_gives_the_trained_bits() {
     let desk = Desk::default();
     desk.write("d.csv", ring(2000));
-    let model = train(&desk, &format!("{QUICK} --label y --luts 40"));
-    assert!(figure(&model, &ring(500)) > 0.99);
-    compile_exactly(&desk, "");
-    desk.ok("verify out --data d.csv --on verilog");
-    let luts = desk.ok("synth out --area-only --json").json()["luts"].as_u64().unwrap();
-    assert!((15..=40).contains(&luts), "{luts}");
+    for kind in KINDS {
+        let model = train(&desk, &format!("{kind} --label y --luts 40"));
+        assert!(figure(&model, &ring(500)) > 0.99);
+        compile_exactly(&desk, "");
+        desk.ok("verify out --data d.csv --on verilog");
+        let luts = desk.ok("synth out --area-only --json").json()["luts"].as_u64().unwrap();
+        assert!((15..=40).contains(&luts), "{kind}: {luts}");
+    }
 }
 
 #[test]
@@ -46,20 +49,22 @@ fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
         }),
     );
     desk.write("p.toml", "[inputs.a]\nbits = 11\nsigned = true\nstep = 0.1\nmissing = -1024\n");
-    let line = format!(
-        "train {QUICK} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 13ns --json -o m.json"
-    );
-    let report = without_yosys(&desk, &line).json();
-    assert_eq!(report["size"]["counted"], false);
-    assert!(report["size"]["luts"].as_f64().unwrap() <= 0.7 * 150.0);
-    assert!(report["quality"]["held_out"].as_f64().unwrap() < 20.0, "{report}");
+    for kind in KINDS {
+        let line = format!(
+            "train {kind} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 13ns --json -o m.json"
+        );
+        let report = without_yosys(&desk, &line).json();
+        assert_eq!(report["size"]["counted"], false);
+        assert!(report["size"]["luts"].as_f64().unwrap() <= 0.7 * 150.0);
+        assert!(report["quality"]["held_out"].as_f64().unwrap() < 20.0, "{report}");
 
-    let manifest = compile_exactly(&desk, "--ports p.toml");
-    assert_eq!(
-        (&manifest["inputs"][0]["bits"], &manifest["inputs"][0]["step"]),
-        (&11.into(), &0.1.into())
-    );
-    assert!(manifest["latency_cycles"].as_u64().unwrap() <= 2);
+        let manifest = compile_exactly(&desk, "--ports p.toml");
+        assert_eq!(
+            (&manifest["inputs"][0]["bits"], &manifest["inputs"][0]["step"]),
+            (&11.into(), &0.1.into())
+        );
+        assert!(manifest["latency_cycles"].as_u64().unwrap() <= 2);
+    }
 }
 
 #[test]
@@ -73,25 +78,27 @@ fn a_budget_that_is_too_small_names_one_that_works_with_a_teacher_on_any_threads
         }),
     );
     desk.ok("train logistic --data d.csv --label y -o teacher.json");
-    let run = |luts: &str, threads| {
-        let line = format!(
-            "train mlp --data d.csv --teacher teacher.json --hold-out 0 --luts {luts} -o m.json"
-        );
-        Run::of(
-            desk.command(&line)
-                .env("PATH", "")
-                .env_remove("TRIGSMITH_TOOLS")
-                .env("RAYON_NUM_THREADS", threads),
-        )
-    };
-    let refusal = run("1", "1");
-    assert_eq!(refusal.code, 2);
-    let smallest = refusal.err.split("works is ").nth(1).unwrap().trim();
-    assert_eq!(run(smallest, "3").code, 0);
-    let first = desk.read("m.json");
-    assert!(run(smallest, "1").code == 0 && first == desk.read("m.json"));
-    let model = trigsmith_model::Model::from_json(first.as_bytes()).unwrap();
-    assert!(figure(&model, &desk.read("d.csv")) > 0.7);
+    for kind in ["mlp", "bdt --trees 30"] {
+        let run = |luts: &str, threads| {
+            let line = format!(
+                "train {kind} --data d.csv --teacher teacher.json --hold-out 0 --luts {luts} -o m.json"
+            );
+            Run::of(
+                desk.command(&line)
+                    .env("PATH", "")
+                    .env_remove("TRIGSMITH_TOOLS")
+                    .env("RAYON_NUM_THREADS", threads),
+            )
+        };
+        let refusal = run("1", "1");
+        assert_eq!(refusal.code, 2);
+        let smallest = refusal.err.split("works is ").nth(1).unwrap().trim();
+        assert_eq!(run(smallest, "3").code, 0);
+        let first = desk.read("m.json");
+        assert!(run(smallest, "1").code == 0 && first == desk.read("m.json"));
+        let model = trigsmith_model::Model::from_json(first.as_bytes()).unwrap();
+        assert!(figure(&model, &desk.read("d.csv")) > 0.7);
+    }
 }
 
 #[test]
@@ -115,6 +122,7 @@ fn options_that_do_not_go_together_are_refused() {
     desk.write("p.toml", "[inputs.c]\nbits = 4\nsigned = false\nstep = 1\n");
     let cases = [
         ("cnn --luts 100", "does not apply"),
+        ("bdt --luts 100 --increasing a", "--increasing"),
         ("mlp --max-latency 10ns", "--luts"),
         ("mlp --sweep --hold-out 0", "--hold-out"),
         ("mlp --luts 100 --ports p.toml", "p.toml"),

@@ -6,7 +6,8 @@ use trigsmith_tests::{Desk, checkout};
 fn the_demo_ends_with_a_measured_cut_and_the_tutorial_follows_on() {
     let desk = Desk::default();
     let tutorial = std::fs::read_to_string(checkout().join("docs/tutorial.md")).unwrap();
-    let commands = tutorial.lines().filter_map(|line| line.strip_prefix("trigsmith "));
+    let commands = crate::manual::commands("docs/tutorial.md");
+    let commands = commands.iter().map(|line| line.strip_prefix("trigsmith ").unwrap());
     // The demo has verified every back end already.
     let narrowed = |command: &str| if command.starts_with("verify") { "--on rust" } else { "" };
     let run = |command| desk.ok(&format!("{command} {}", narrowed(command))).out;

@@ -7,6 +7,7 @@ mod demo;
 mod event_files;
 mod hardware;
 mod integration;
+mod manual;
 mod mcu;
 mod names;
 mod network_tolerance;

@@ -1,7 +1,5 @@
 //! What `train` makes reaches firmware with default settings.
 
-use trigsmith_tests::checkout;
-
 use crate::training::toy_desk;
 
 #[test]
@@ -44,21 +42,5 @@ fn monotonic_constraints_hold_in_fixed_point() {
         assert!(scores.chunks(80).all(|row| row.is_sorted_by(|a, b| a >= b)), "{options}");
         assert!(scores.iter().zip(&scores[80..]).all(|(a, b)| a <= b), "{options}");
         assert!(scores[0] < scores[79 * 80]);
-    }
-}
-
-#[test]
-fn the_tutorial_s_commands_run_on_the_toy_sample() {
-    let desk = toy_desk(2000);
-    let page = std::fs::read_to_string(checkout().join("docs/tutorial-vbf.md")).unwrap();
-    let commands = page.lines().filter_map(|line| line.strip_prefix("trigsmith "));
-    // The desk already holds what the demo would write.
-    let commands: Vec<&str> = commands.filter(|command| !command.starts_with("demo")).collect();
-    assert!(commands.len() >= 6);
-    for command in commands {
-        desk.ok(&format!(
-            "{command} {}",
-            if command.starts_with("verify") { "--on rust" } else { "" }
-        ));
     }
 }

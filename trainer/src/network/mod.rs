@@ -1,7 +1,6 @@
 //! Linear models and neural networks, fitted by following the gradient of their loss.
 
 mod architecture;
-pub mod budget;
 mod descent;
 pub(crate) mod imitation;
 pub(crate) mod inlet;

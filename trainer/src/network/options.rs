@@ -141,7 +141,7 @@ impl FromStr for Image {
 }
 
 impl Options {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let counts = [
             ("--hidden", self.hidden.as_deref().unwrap_or_default()),
             ("--filters", self.filters.as_deref().unwrap_or_default()),

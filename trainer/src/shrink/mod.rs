@@ -2,7 +2,7 @@
 //!
 //! An optimiser is given a [`Job`], and gives back an ordinary model with pinned formats.
 
-mod forest;
+pub(crate) mod forest;
 mod job;
 mod network;
 pub(crate) mod synthetic;

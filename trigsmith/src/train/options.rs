@@ -97,7 +97,7 @@ pub struct Options {
     /// The size to train for.
     #[cfg_attr(
         feature = "cli",
-        command(flatten, next_help_heading = "Training for an FPGA (mlp)")
+        command(flatten, next_help_heading = "Training for an FPGA (bdt, mlp)")
     )]
     pub budget: BudgetOptions,
     /// The settings of trees.
@@ -243,8 +243,8 @@ impl Options {
             ("--power", classic.power.is_some(), &[Knn]),
             ("--distance-weights", classic.distance_weights, &[Knn]),
             ("--unscaled", classic.unscaled, &[Knn]),
-            ("--luts", self.budget.luts.is_some(), &[Mlp]),
-            ("--sweep", self.budget.sweep, &[Mlp]),
+            ("--luts", self.budget.luts.is_some(), &[Bdt, Mlp]),
+            ("--sweep", self.budget.sweep, &[Bdt, Mlp]),
             ("--targets", !self.targets.is_empty(), NETWORKS),
             ("--hidden", network.hidden.is_some(), &[Mlp, Cnn]),
             ("--activation", network.activation.is_some(), &[Mlp, Cnn]),

@@ -118,8 +118,7 @@ impl Feature {
 
     /// The port for an input that no tree reads.
     pub fn unused(&self) -> Format {
-        let missing = self.default.missing.is_some();
-        if self.free { unsigned(-0.5, 1.0, missing.into(), missing) } else { self.default }
+        if self.free { unused(self.default.missing.is_some()) } else { self.default }
     }
 
     /// The port on which the boundaries of `wide` that are just below `cuts` cost least. A boundary
@@ -143,6 +142,11 @@ impl Feature {
         let best = middles.filter_map(about).min_by_key(|(luts, port)| (*luts, port.bits));
         best.map_or(self.unused(), |(_, port)| port)
     }
+}
+
+/// The narrowest port, which tells only whether a value is missing.
+pub(super) fn unused(missing: bool) -> Format {
+    unsigned(-0.5, 1.0, missing.into(), missing)
 }
 
 /// A port whose cells begin at `start`. A missing value takes the top code.

@@ -12,7 +12,7 @@ use trigsmith_model::{Child, Forest, Format, Growth, Model, Tree};
 
 use super::tally::Tally;
 use super::teacher::{Teacher, reach};
-use crate::shrink::Target;
+use crate::shrink::{Job, Target};
 
 /// The shares of the allowed squared error that go to coarser ports and to rounded leaves.
 const PORT_SHARE: f64 = 0.15;
@@ -30,7 +30,8 @@ const LAST_RISE: f64 = 1.1;
 
 #[derive(Clone)]
 struct Pruned<'a> {
-    teacher: &'a Teacher<'a>,
+    teacher: &'a Teacher,
+    target: Target,
     ports: Vec<Format>,
     /// What the leaves are multiples of.
     step: f64,
@@ -51,9 +52,9 @@ struct Node {
     splits: bool,
 }
 
-pub(super) fn shrink(teacher: &Teacher) -> Result<Option<Model>, Cancelled> {
-    let job = teacher.job;
-    let mut starts = (0..ATTEMPTS).map(|attempt| Pruned::new(teacher, 0.25f64.powi(attempt)));
+pub(super) fn shrink(job: &Job, teacher: &Teacher) -> Result<Option<Model>, Cancelled> {
+    let mut starts =
+        (0..ATTEMPTS).map(|attempt| Pruned::new(teacher, job.target, 0.25f64.powi(attempt)));
     let Some(mut best) = starts.find(|start| job.excess(&start.model()) <= 1.0) else {
         return Ok(None);
     };
@@ -78,7 +79,7 @@ pub(super) fn shrink(teacher: &Teacher) -> Result<Option<Model>, Cancelled> {
 
 impl<'a> Pruned<'a> {
     /// The teacher on coarser ports and with rounded leaves, which take `share` of their shares.
-    fn new(teacher: &'a Teacher, share: f64) -> Self {
+    fn new(teacher: &'a Teacher, target: Target, share: f64) -> Self {
         let (forest, width) = (teacher.forest.clone(), teacher.features.len());
         let budget = share * teacher.budget();
         let each = PORT_SHARE * budget / width as f64;
@@ -96,7 +97,7 @@ impl<'a> Pruned<'a> {
         let errors = teacher.scores.iter().zip(&forest.base);
         let errors = errors.map(|(all, base)| all[..count].iter().map(|s| s - base).collect());
         let errors = errors.collect();
-        let mut pruned = Pruned { teacher, ports, step, forest, reached, errors };
+        let mut pruned = Pruned { teacher, target, ports, step, forest, reached, errors };
         (0..pruned.forest.trees.len()).for_each(|index| pruned.add(index, -1.0));
         pruned.sweep(0.0);
         pruned
@@ -156,7 +157,7 @@ impl<'a> Pruned<'a> {
                 *tally = *tally + Tally { rows: 1.0, sum };
             }
         }
-        let refit = f64::from(self.teacher.job.model.monotonic.iter().all(|&way| way == 0));
+        let refit = f64::from(self.teacher.header.monotonic.iter().all(|&way| way == 0));
         for (tally, value) in tallies.iter_mut().zip(&tree.leaves) {
             tally.sum = refit * tally.sum + tally.rows * value;
         }
@@ -184,7 +185,7 @@ impl<'a> Pruned<'a> {
             Child::Leaf(leaf) => leaf as usize,
             Child::Split(index) => 2 * tree.splits.len() - index as usize,
         };
-        let [split_cost, tree_cost] = costs(self.teacher.job.target, tree, self.step);
+        let [split_cost, tree_cost] = costs(self.target, tree, self.step);
         for (index, split) in tree.splits.iter().enumerate().rev() {
             let [left, right] = [split.left, split.right].map(|child| &nodes[place(child)]);
             let sums = left.tallies.iter().zip(&right.tallies).map(|(&a, &b)| a + b);

@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::Add;
 
-/// A number of rows, and the sum of their targets.
+/// A number of rows, and the sum of their targets. A row with a weight counts as that many.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
     pub rows: f64,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use trigsmith_model::{Forest, Format, Model, Op, Test, Tree, Value};
 
-use super::ports::{Feature, Threshold};
+use super::ports::{Feature, Threshold, unused};
 use crate::shrink::Job;
 
 /// The rows to fit, real and synthetic, unless they would hold more values or scores than this.
@@ -15,9 +15,25 @@ const SAMPLE: usize = 1 << 14;
 const PROBES_EACH: usize = 64;
 const PROBES: usize = 1 << 18;
 
-pub(super) struct Teacher<'a> {
-    pub job: &'a Job<'a>,
-    pub forest: &'a Forest<f64>,
+/// The port that an input has unless a better one is found.
+#[derive(Clone, Copy)]
+pub(crate) struct Port {
+    pub format: Format,
+    /// Whether it may have another.
+    pub free: bool,
+}
+
+impl Port {
+    /// For an input that has no port yet.
+    pub fn free(may_be_missing: bool) -> Self {
+        Port { format: unused(may_be_missing), free: true }
+    }
+}
+
+pub(super) struct Teacher {
+    /// The model without its forest.
+    pub header: Model,
+    pub forest: Forest<f64>,
     pub rows: Vec<f64>,
     /// For each output, its score in each row.
     pub scores: Vec<Vec<f64>>,
@@ -26,18 +42,31 @@ pub(super) struct Teacher<'a> {
     pub features: Vec<Feature>,
 }
 
-impl<'a> Teacher<'a> {
-    /// Gives `None` if the model is not one forest on its inputs, or its scores do not vary.
-    pub fn new(job: &'a Job) -> Option<Self> {
-        let [Op::Inputs, Op::Forest { forest, .. }] = &job.model.ops[..] else { return None };
-        let (width, outputs) = (job.model.inputs.len(), forest.base.len());
-        let count = ROWS.min(MAX_VALUES / width.max(outputs)).max(1);
+/// How many rows are fitted, for a model with so many inputs and outputs.
+pub(crate) fn rows_to_fit(inputs: usize, outputs: usize) -> usize {
+    ROWS.min(MAX_VALUES / inputs.max(outputs)).max(1)
+}
+
+impl Teacher {
+    /// A job's model, on its rows and synthetic ones.
+    pub fn of(job: &Job) -> Option<Self> {
+        let width = job.model.inputs.len();
+        let count = rows_to_fit(width, only_forest(job.model)?.base.len());
         let mut rows = job.rows[..job.rows.len().min(count * width)].to_vec();
         if rows.len() < count * width {
             rows.extend(job.synthetic(count - rows.len() / width, 0));
         }
+        let ports = job.ports.iter().zip(job.declared);
+        let ports: Vec<Port> =
+            ports.map(|(&format, declared)| Port { format, free: !declared }).collect();
+        Teacher::new(job.model, rows, &ports, job.tolerance)
+    }
 
-        let by_row = job.model.scores(&rows);
+    /// Gives `None` if the model is not one forest on its inputs, or its scores do not vary.
+    pub fn new(model: &Model, rows: Vec<f64>, ports: &[Port], tolerance: f64) -> Option<Self> {
+        let forest = only_forest(model)?.clone();
+        let (count, outputs) = (rows.len() / ports.len(), forest.base.len());
+        let by_row = model.scores(&rows);
         let scores: Vec<Vec<f64>> = (0..outputs)
             .map(|output| by_row.iter().skip(output).step_by(outputs).copied().collect())
             .collect();
@@ -45,10 +74,12 @@ impl<'a> Teacher<'a> {
             let mean = scores.iter().sum::<f64>() / count as f64;
             scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>()
         });
-        let allowed = job.tolerance * (deviations.sum::<f64>() / by_row.len() as f64).sqrt();
-        let features = (0..width).into_par_iter().map(|input| study(job, forest, &rows, input));
-        let features = features.collect();
-        allowed.is_normal().then_some(Teacher { job, forest, rows, scores, allowed, features })
+        let allowed = tolerance * (deviations.sum::<f64>() / by_row.len() as f64).sqrt();
+        let features = ports.par_iter().enumerate();
+        let features =
+            features.map(|(input, &port)| study(model, &forest, &rows, input, port)).collect();
+        let header = Model { ops: vec![Op::Inputs], ..model.clone() };
+        allowed.is_normal().then_some(Teacher { header, forest, rows, scores, allowed, features })
     }
 
     /// One input's value in each row.
@@ -61,17 +92,22 @@ impl<'a> Teacher<'a> {
         self.allowed.powi(2) * self.scores.len() as f64
     }
 
-    /// The job's model with these ports and this forest. The part of the base that all outputs
+    /// The model with these ports and this forest. The part of the base that all outputs
     /// share becomes their ports' offset, which is free; the rest is rounded to `step`.
     pub fn assemble(&self, formats: Vec<Format>, mut forest: Forest<f64>, step: f64) -> Model {
         let shift = forest.base.iter().copied().fold(f64::INFINITY, f64::min);
         forest.base.iter_mut().for_each(|base| *base = ((*base - shift) / step).round() * step);
-        let mut model = Model { ops: vec![Op::Inputs], ..self.job.model.clone() };
+        let mut model = self.header.clone();
         let input = model.push(Op::Quantise { input: Value::INPUTS, formats });
         let input = model.push(Op::Forest { input, forest });
         model.push(Op::Affine { input, scale: vec![1.0], shift: vec![shift] });
         model
     }
+}
+
+fn only_forest(model: &Model) -> Option<&Forest<f64>> {
+    let [Op::Inputs, Op::Forest { forest, .. }] = &model.ops[..] else { return None };
+    Some(forest)
 }
 
 /// The leaf that a row reaches, given its value of each input.
@@ -80,13 +116,13 @@ pub(super) fn reach(tree: &Tree<f64>, value: impl Fn(usize) -> f64) -> u32 {
 }
 
 /// Weighs each threshold on an input by moving the rows that are nearest to it across it.
-fn study(job: &Job, forest: &Forest<f64>, rows: &[f64], input: usize) -> Feature {
-    let sample = rows.chunks_exact(job.model.inputs.len()).take(SAMPLE);
+fn study(model: &Model, forest: &Forest<f64>, rows: &[f64], input: usize, port: Port) -> Feature {
+    let sample = rows.chunks_exact(model.inputs.len()).take(SAMPLE);
     let mut sample: Vec<&[f64]> = sample.filter(|row| row[input].is_finite()).collect();
     sample.sort_by(|a, b| a[input].total_cmp(&b[input]));
     let each = (PROBES / forest.splits().count().max(1)).clamp(1, PROBES_EACH);
     let mut thresholds = vec![];
-    let mut free = !job.declared[input] && !job.model.inputs[input].categorical;
+    let mut free = port.free && !model.inputs[input].categorical;
     for tree in &forest.trees {
         for split in tree.splits.iter().filter(|split| split.feature == input) {
             let Test::AtMost(at) = split.test else {
@@ -100,7 +136,7 @@ fn study(job: &Job, forest: &Forest<f64>, rows: &[f64], input: usize) -> Feature
         }
     }
     let values = sample.iter().map(|row| row[input]).collect();
-    Feature::new(job.ports[input], free, values, thresholds)
+    Feature::new(port.format, free, values, thresholds)
 }
 
 /// The squared change in a tree's values as one input of a row crosses a threshold.

@@ -5,8 +5,8 @@ use trigsmith_model::{Model, Op};
 
 use super::{header, lessons, room};
 use crate::Result;
-use crate::network::budget::Unseen;
 use crate::network::{self, Kind, Options};
+use crate::progress::Unseen;
 use crate::shrink::Job;
 
 /// The hidden layers that are tried, the cheapest first.

@@ -7,9 +7,9 @@ use trigsmith_model::Model;
 
 use super::{header, inlets, lessons};
 use crate::Result;
-use crate::network::budget::Unseen;
 use crate::network::loss::Objective;
 use crate::network::tables::{Course, Goal, Lessons, MAX_FEATURES, MAX_OUTPUTS, Plan};
+use crate::progress::Unseen;
 use crate::shrink::Job;
 
 /// The sizes of the students that compete: the later pair only if neither of the first passes.

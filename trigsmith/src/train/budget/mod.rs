@@ -14,9 +14,9 @@ use trigsmith_trainer::{Error, Result, Sample};
 
 pub use self::front::Front;
 pub use self::options::BudgetOptions;
-use self::pupil::{Finish, Pupil};
-use self::ruler::Built;
+use self::pupil::Pupil;
 pub use self::ruler::Size;
+use self::ruler::{Built, can_count};
 use super::Job;
 use super::method::Method;
 use crate::{Model, Progress};
@@ -81,9 +81,9 @@ impl Search<'_> {
     fn best(&self, pupil: &Pupil, declared: &Declared) -> Result<Option<Fitted>> {
         let mut found = vec![];
         for depth in (0..=pupil.depth()).rev() {
-            let (mut aim, mut was_slow) = (AIM * self.luts as f64, false);
+            let (mut aim, mut was_slow) = (AIM * self.luts as f64 / self.caution(), false);
             while aim > pupil.fewest_luts() {
-                let fitted = self.fill(&pupil.draft(aim, depth, self.progress)?, aim, declared)?;
+                let fitted = self.fill(pupil, aim, depth, declared)?;
                 let is_in_time = self.is_in_time(&fitted.size);
                 was_slow |= !is_in_time;
                 if is_in_time && self.fits(&fitted.size) {
@@ -103,11 +103,18 @@ impl Search<'_> {
     }
 
     /// The largest model of a draft that fits, or else the last that was tried.
-    fn fill(&self, finish: &Finish, first_aim: f64, declared: &Declared) -> Result<Fitted> {
+    fn fill(
+        &self,
+        pupil: &Pupil,
+        first_aim: f64,
+        depth: usize,
+        declared: &Declared,
+    ) -> Result<Fitted> {
+        let finish = pupil.draft(first_aim, depth, self.progress)?;
         self.progress.start("Fitting the budget", None);
         let budget = self.luts as f64;
         // What the budget must be for each LUT of the estimate.
-        let (mut aim, mut ratio) = (first_aim, 1.0);
+        let (mut aim, mut ratio) = (first_aim, self.caution());
         let mut tried = vec![];
         for attempt in 1..=FINISHES {
             let (model, loss) = finish(aim)?;
@@ -128,7 +135,7 @@ impl Search<'_> {
             }
             // Each correction aims lower, as sizes scatter about their aim.
             let share = AIM - 0.01 * attempt as f64 + 0.02;
-            aim = (aim * share * budget / needed.max(1.0)).min(1.4 * first_aim);
+            aim = (aim * share * budget / needed.max(1.0)).min(pupil.stretch() * first_aim);
         }
         let merit = |size: &Size| (self.fits(size) && self.is_in_time(size)).then_some(size.luts);
         Ok(tried
@@ -164,7 +171,12 @@ impl Search<'_> {
 
     /// The least budget that a model of this size is sure to keep.
     fn needed(&self, size: &Size) -> f64 {
-        size.luts as f64 / if size.counted || !self.is_kept { 1.0 } else { 1.0 - MARGIN }
+        size.luts as f64 * self.caution()
+    }
+
+    /// The budget that each measured LUT takes.
+    fn caution(&self) -> f64 {
+        if self.is_kept && !can_count() { 1.0 / (1.0 - MARGIN) } else { 1.0 }
     }
 
     fn fits(&self, size: &Size) -> bool {

@@ -45,6 +45,14 @@ impl Display for Size {
     }
 }
 
+/// Whether Yosys is there to count LUTs.
+pub(super) fn can_count() -> bool {
+    cfg_select! {
+        feature = "verify" => trigsmith_verify::tools::find("yosys").is_some(),
+        _ => false,
+    }
+}
+
 /// A model's circuit.
 pub(super) struct Built {
     #[cfg_attr(not(feature = "verify"), expect(dead_code, reason = "only Yosys reads it"))]

@@ -2,31 +2,81 @@
 
 use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use trigsmith_model::{Child, Forest, Format, Growth, Model, Split, Test, Tree};
 
-use super::super::ports::first_above;
+use super::super::ports::{Feature, first_above};
 use super::super::teacher::Teacher;
 use super::design::{Design, Table};
-use super::grid::Grid;
+use super::grid::{Grid, grids};
 use super::levels::Scale;
 use super::shape::{LEAVES, Shape, Signal};
+use crate::shrink::Target;
 
+/// The search counts scores in about this share of the allowed error.
+const UNIT: f64 = 1.0 / 128.0;
+/// Past this many units, sums of squares could overflow.
+const MAX_UNITS: f64 = (1 << 21) as f64;
+/// The share of the allowed squared error that one port may take before it is made finer.
+const PORT_SHARE: f64 = 0.03;
 /// The multiple of the unit that the differences between the outputs' bases are rounded to.
 const BASE_STEP: f64 = 8.0;
 
 /// What a design's whole numbers and signals stand for.
-pub(super) struct Meaning<'a> {
-    pub teacher: &'a Teacher<'a>,
-    pub ports: &'a [Format],
-    pub grids: &'a [Grid],
+pub(super) struct Meaning {
+    pub teacher: Arc<Teacher>,
+    ports: Vec<Format>,
+    grids: Vec<Grid>,
     /// The score that 1 stands for.
     pub unit: f64,
 }
 
-impl Meaning<'_> {
+impl Meaning {
+    /// Places the ports and their cuts. Gives `None` if the scores are too many units to count.
+    pub fn new(teacher: Arc<Teacher>) -> Option<Self> {
+        let unit = libm::exp2(libm::log2(UNIT * teacher.allowed).round());
+        let leaves = teacher.forest.trees.iter().flat_map(|tree| tree.leaves.iter().copied());
+        if above_base(&teacher).flatten().chain(leaves).any(|x| x.abs() > MAX_UNITS * unit) {
+            return None;
+        }
+        let placed = |feature: &Feature| feature.placed(PORT_SHARE * teacher.budget());
+        let ports: Vec<Format> = teacher.features.par_iter().map(placed).collect();
+        let grids =
+            ports.par_iter().enumerate().flat_map(|(at, port)| grids(&teacher, at, port)).collect();
+        Some(Meaning { teacher, ports, grids, unit })
+    }
+
+    /// For each output and row, what the teacher's trees add to its base, in units.
+    pub fn scores(&self) -> Vec<Vec<i32>> {
+        let in_units = |score: f64| (score / self.unit).round() as i32;
+        above_base(&self.teacher).map(|scores| scores.map(in_units).collect()).collect()
+    }
+
+    /// A design that has the teacher's scores to explain, and its trees unless they are too many.
+    pub fn design(&self, target: Target, most_tables: usize) -> Design<'_> {
+        let mut design = Design::new(target, &self.grids, self.relevant(), self.scores());
+        self.tables(most_tables).into_iter().flatten().for_each(|table| design.add(table));
+        design
+    }
+
+    /// For each output, the grids on the inputs that the teacher reads for it.
+    fn relevant(&self) -> Vec<Vec<usize>> {
+        let Meaning { teacher, grids, .. } = self;
+        let mut reads = vec![vec![false; teacher.features.len()]; teacher.scores.len()];
+        for tree in &teacher.forest.trees {
+            for reads in &mut reads[tree.output..][..tree.width] {
+                tree.splits.iter().for_each(|split| reads[split.feature] = true);
+            }
+        }
+        let of =
+            |reads: &Vec<bool>| (0..grids.len()).filter(|&at| reads[grids[at].input]).collect();
+        reads.iter().map(of).collect()
+    }
+
     /// The teacher's trees as at most `most` tables, if they fit.
-    pub fn tables(&self, most: usize) -> Option<Vec<Table>> {
+    fn tables(&self, most: usize) -> Option<Vec<Table>> {
         let mut tables = vec![];
         for tree in &self.teacher.forest.trees {
             let mut pending = vec![(Shape::default(), 0, tree.root())];
@@ -122,7 +172,7 @@ impl Meaning<'_> {
             let cuts = grid.cuts.iter().zip(readers).filter(|(_, count)| **count > 0);
             used[grid.input].extend(cuts.filter_map(|(cut, _)| cut.code));
         }
-        let ports = self.teacher.features.iter().zip(self.ports).zip(&used);
+        let ports = self.teacher.features.iter().zip(&self.ports).zip(&used);
         let ports = ports.map(|((feature, port), cuts)| feature.narrowed(port, cuts)).collect();
 
         let mut base = self.teacher.forest.base.clone();
@@ -155,4 +205,10 @@ impl Meaning<'_> {
         let Ok(tree) = Tree::grow(*output, 1, 0..shape.leaves(), describe);
         tree
     }
+}
+
+/// For each output and row, what the teacher's trees add to its base.
+fn above_base(teacher: &Teacher) -> impl Iterator<Item = impl Iterator<Item = f64>> {
+    let outputs = teacher.scores.iter().zip(&teacher.forest.base);
+    outputs.map(|(scores, base)| scores.iter().map(move |score| score - base))
 }

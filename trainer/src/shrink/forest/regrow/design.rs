@@ -6,7 +6,7 @@ use super::costs::{self, Charges};
 use super::edit::Editor;
 use super::grid::Grid;
 use super::levels::{Levels, Scale};
-use super::scan::{add_values, tally};
+use super::scan::{add_values, pack, tally};
 use super::shape::Shape;
 use crate::shrink::Target;
 
@@ -30,6 +30,7 @@ pub(super) struct Terms {
     pub limit: f64,
 }
 
+#[derive(Clone)]
 pub(super) struct Design<'a> {
     pub target: Target,
     pub grids: &'a [Grid],
@@ -40,6 +41,8 @@ pub(super) struct Design<'a> {
     pub base: Vec<i32>,
     /// For each output and row, what the tables leave unexplained.
     pub errors: Vec<Vec<i32>>,
+    /// For each output and row, how much its error counts.
+    pub weights: Vec<Vec<u8>>,
     pub squared_error: f64,
     /// For each grid and cut, how many tables read it.
     pub readers: Vec<Vec<u32>>,
@@ -60,6 +63,7 @@ impl<'a> Design<'a> {
             tables: vec![],
             base: vec![0; scores.len()],
             squared_error: scores.iter().flatten().map(|&score| f64::from(score).powi(2)).sum(),
+            weights: scores.iter().map(|scores| vec![1; scores.len()]).collect(),
             errors: scores,
             readers: grids.iter().map(|grid| vec![0; grid.cuts.len()]).collect(),
         }
@@ -67,7 +71,8 @@ impl<'a> Design<'a> {
 
     pub fn add(&mut self, table: Table) {
         let (leaves, errors) = (self.reach(&table.shape), &mut self.errors[table.output]);
-        self.squared_error -= table.levels.gain(&tally(&leaves, table.shape.leaves(), errors));
+        let rows = pack(errors, &self.weights[table.output]);
+        self.squared_error -= table.levels.gain(&tally(&leaves, table.shape.leaves(), &rows));
         add_values(errors, &leaves, table.levels.values().map(|value| -value));
         self.count(&table.shape, 1);
         self.tables.push(table);
@@ -95,10 +100,11 @@ impl<'a> Design<'a> {
     }
 
     /// Edits each table, and drops those that are not worth their cost. Each `turn` tries other
-    /// grids, where there are too many to try at once.
-    pub fn sweep(&mut self, terms: Terms, turn: usize) {
+    /// grids, where there are too many to try at once. The `terms` may follow the design as it changes.
+    pub fn sweep(&mut self, terms: impl Fn(&Self) -> Terms, turn: usize) {
         let indices: Vec<usize> = (0..self.tables.len()).collect();
         for batch in indices.chunks(BATCH) {
+            let terms = terms(self);
             let edit = |&index: &usize| Editor::new(self, index, terms.price).improve(index + turn);
             let proposals: Vec<Table> = batch.par_iter().map(edit).collect();
             for (&index, proposal) in batch.iter().zip(proposals) {
@@ -132,8 +138,8 @@ impl<'a> Design<'a> {
         let reached = [&old, &proposal].map(|table| self.reach(&table.shape));
         add_values(&mut self.errors[old.output], &reached[0], old.levels.values());
         let tables = [&old, &proposal];
-        let tallies = [0, 1]
-            .map(|at| tally(&reached[at], tables[at].shape.leaves(), &self.errors[old.output]));
+        let rows = pack(&self.errors[old.output], &self.weights[old.output]);
+        let tallies = [0, 1].map(|at| tally(&reached[at], tables[at].shape.leaves(), &rows));
         let charge = |bits| price * costs::values_charge(self.target, bits);
         let refitted = [0, 1].map(|at| {
             let levels = Levels::fit(&tallies[at], tables[at].levels.scale, charge);

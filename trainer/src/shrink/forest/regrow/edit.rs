@@ -4,7 +4,7 @@ use super::super::tally::Tally;
 use super::costs::{self, Charges};
 use super::design::{Design, Table};
 use super::levels::{Levels, Scale};
-use super::scan::{self, Histogram};
+use super::scan::{self, Histogram, Packed};
 use super::shape::{Fork, LEAVES, Shape, Signal};
 
 /// No leaf grows deeper than this, at which a tree's leaf can still be told from five bits.
@@ -20,7 +20,9 @@ pub(super) struct Editor<'a> {
     table: Table,
     /// For each row, the leaf that it reaches and what the other tables leave unexplained.
     leaves: Vec<u8>,
-    targets: Vec<i32>,
+    targets: Vec<Packed>,
+    /// The largest of those.
+    reach: i32,
     /// For each leaf.
     tallies: Vec<Tally>,
 }
@@ -31,9 +33,11 @@ impl<'a> Editor<'a> {
         let leaves = design.reach(&table.shape);
         let mut targets = design.errors[table.output].clone();
         scan::add_values(&mut targets, &leaves, table.levels.values());
+        let reach = targets.iter().fold(0, |most, target| target.abs().max(most));
+        let targets = scan::pack(&targets, &design.weights[table.output]);
         let tallies = scan::tally(&leaves, table.shape.leaves(), &targets);
         let charges = Charges::new(design, &table.shape);
-        Editor { design, charges, price, table, leaves, targets, tallies }
+        Editor { design, charges, price, table, leaves, targets, reach, tallies }
     }
 
     /// Tries each kind of change once.
@@ -51,8 +55,7 @@ impl<'a> Editor<'a> {
 
     /// Grows a single leaf into a tree, and only then chooses its scale.
     pub fn sprout(mut self, turn: usize) -> Table {
-        let reach = self.targets.iter().fold(0, |most, target| target.abs().max(most));
-        let wide = Scale::covering(-f64::from(reach), f64::from(reach));
+        let wide = Scale::covering(-f64::from(self.reach), f64::from(self.reach));
         for turn in turn..turn + LEAVES {
             let Some(shape) = self.grown(wide, turn) else { break };
             self.reshape(shape);

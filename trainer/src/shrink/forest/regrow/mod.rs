@@ -4,30 +4,29 @@
 //! trees leave unexplained. It starts from the teacher's trees, or from none if those are too many.
 //! After each sweep the price is moved toward that at which the error just meets the tolerance.
 
+mod boost;
 mod convert;
 mod costs;
 mod design;
 mod edit;
 mod grid;
 mod levels;
+mod pull;
 mod scan;
 mod shape;
 
-use rayon::prelude::*;
-use trigsmith_data::Cancelled;
-use trigsmith_model::{Format, Model};
+use std::sync::Arc;
 
+use trigsmith_data::Cancelled;
+use trigsmith_model::Model;
+
+pub(crate) use self::boost::Booster;
+pub use self::boost::Draft;
 use self::convert::Meaning;
 use self::design::{Design, Terms};
-use self::grid::Grid;
 use super::teacher::Teacher;
+use crate::shrink::Job;
 
-/// The search counts scores in about this share of the allowed error.
-const UNIT: f64 = 1.0 / 128.0;
-/// Past this many units, sums of squares could overflow.
-const MAX_UNITS: f64 = (1 << 21) as f64;
-/// The share of the allowed squared error that one port may take before it is made finer.
-const PORT_SHARE: f64 = 0.03;
 /// The most tables that the search starts from.
 const MAX_TABLES: usize = 800;
 /// The search ends after this many sweeps, or edits of a table, at the latest.
@@ -46,45 +45,17 @@ const GROWTH: f64 = 0.2;
 /// The excess that the search aims at, so that most of its last designs pass.
 const AIM: f64 = 0.997;
 
-pub(super) fn shrink(teacher: &Teacher) -> Result<Option<Model>, Cancelled> {
-    let unit = libm::exp2(libm::log2(UNIT * teacher.allowed).round());
-    let outputs = teacher.scores.iter().zip(&teacher.forest.base);
-    let scores = outputs.map(|(scores, base)| scores.iter().map(move |score| score - base));
-    let leaves = teacher.forest.trees.iter().flat_map(|tree| tree.leaves.iter().copied());
-    let too_fine = scores.clone().flatten().chain(leaves).any(|x| x.abs() > MAX_UNITS * unit);
-    if too_fine || teacher.job.model.monotonic.iter().any(|&way| way != 0) {
-        return Ok(None);
+pub(super) fn shrink(job: &Job, teacher: &Arc<Teacher>) -> Result<Option<Model>, Cancelled> {
+    let is_free = job.model.monotonic.iter().all(|&way| way == 0);
+    match is_free.then(|| Meaning::new(Arc::clone(teacher))).flatten() {
+        Some(meaning) => search(job, &meaning, meaning.design(job.target, MAX_TABLES)),
+        None => Ok(None),
     }
-    let ports: Vec<Format> = teacher
-        .features
-        .par_iter()
-        .map(|feature| feature.placed(PORT_SHARE * teacher.budget()))
-        .collect();
-    let grids = ports.par_iter().enumerate().flat_map(|(at, port)| grid::grids(teacher, at, port));
-    let grids: Vec<Grid> = grids.collect();
-    let meaning = Meaning { teacher, ports: &ports, grids: &grids, unit };
-
-    let scores = scores.map(|scores| scores.map(|s| (s / unit).round() as i32).collect()).collect();
-    let mut design = Design::new(teacher.job.target, &grids, relevant(teacher, &grids), scores);
-    meaning.tables(MAX_TABLES).into_iter().flatten().for_each(|table| design.add(table));
-    search(&meaning, design)
-}
-
-/// For each output, the grids on the inputs that the teacher reads for it.
-fn relevant(teacher: &Teacher, grids: &[Grid]) -> Vec<Vec<usize>> {
-    let mut reads = vec![vec![false; teacher.features.len()]; teacher.scores.len()];
-    for tree in &teacher.forest.trees {
-        for reads in &mut reads[tree.output..][..tree.width] {
-            tree.splits.iter().for_each(|split| reads[split.feature] = true);
-        }
-    }
-    let of = |reads: &Vec<bool>| (0..grids.len()).filter(|&at| reads[grids[at].input]).collect();
-    reads.iter().map(of).collect()
 }
 
 /// The cheapest design on the way that passes the check.
-fn search(meaning: &Meaning, mut design: Design) -> Result<Option<Model>, Cancelled> {
-    let (teacher, outputs) = (meaning.teacher, design.errors.len());
+fn search(job: &Job, meaning: &Meaning, mut design: Design) -> Result<Option<Model>, Cancelled> {
+    let (teacher, outputs) = (&meaning.teacher, design.errors.len());
     let limit = teacher.budget() * design.errors[0].len() as f64 / meaning.unit.powi(2);
     let price = match design.tables.len() {
         0 => design.squared_error / (outputs * shape::LEAVES) as f64 / 8.0,
@@ -94,8 +65,8 @@ fn search(meaning: &Meaning, mut design: Design) -> Result<Option<Model>, Cancel
     let mut best: Option<(f64, Model)> = None;
     let (mut edits, mut final_sweeps) = (0, 0);
     for turn in 0..MAX_SWEEPS {
-        teacher.job.progress.advance(1)?;
-        design.sweep(terms, turn);
+        job.progress.advance(1)?;
+        design.sweep(|_| terms, turn);
         if design.squared_error > terms.limit {
             let each = (GROWTH * design.tables.len() as f64 / outputs as f64) as usize + 1;
             for output in 0..outputs {
@@ -107,7 +78,7 @@ fn search(meaning: &Meaning, mut design: Design) -> Result<Option<Model>, Cancel
         if error < 2.0 * terms.limit {
             // The held-out rows say how far the error on the fitted ones may go.
             let model = meaning.model(&design);
-            let excess = teacher.job.excess(&model);
+            let excess = job.excess(&model);
             terms.limit = (error * (AIM / excess).powi(2)).min(2.0 * limit);
             if excess <= 1.0 && best.as_ref().is_none_or(|(cost, _)| design.cost() < *cost) {
                 best = Some((design.cost(), model));

@@ -7,14 +7,19 @@ use super::grid::Grid;
 use super::levels::Scale;
 use super::shape::LEAVES;
 
-/// A tally is one integer, with the number of rows in these low bits, so a row takes one addition.
-const COUNT_BITS: u32 = 20;
+/// A tally as one integer, with the weight in its low bits, so that a row takes one addition.
+pub(super) type Packed = i64;
+const COUNT_BITS: u32 = 24;
 
-fn pack(target: i32) -> i64 {
-    (i64::from(target) << COUNT_BITS) + 1
+/// The tally of each row alone.
+pub(super) fn pack(targets: &[i32], weights: &[u8]) -> Vec<Packed> {
+    let row = |(&target, &weight): (&i32, &u8)| {
+        (i64::from(target * i32::from(weight)) << COUNT_BITS) + i64::from(weight)
+    };
+    targets.iter().zip(weights).map(row).collect()
 }
 
-fn unpack(packed: i64) -> (i64, i64) {
+fn unpack(packed: Packed) -> (i64, i64) {
     (packed & ((1 << COUNT_BITS) - 1), packed >> COUNT_BITS)
 }
 
@@ -26,10 +31,10 @@ pub(super) fn add_values(rows: &mut [i32], leaves: &[u8], values: [i32; LEAVES])
 }
 
 /// The tally of the `targets` in each of `count` leaves.
-pub(super) fn tally(leaves: &[u8], count: usize, targets: &[i32]) -> Vec<Tally> {
+pub(super) fn tally(leaves: &[u8], count: usize, targets: &[Packed]) -> Vec<Tally> {
     let mut packed = [0; LEAVES];
     for (&leaf, &target) in leaves.iter().zip(targets) {
-        packed[usize::from(leaf) % LEAVES] += pack(target);
+        packed[usize::from(leaf) % LEAVES] += target;
     }
     let tallies = packed.into_iter().take(count).map(unpack);
     tallies.map(|(rows, sum)| Tally { rows: rows as f64, sum: sum as f64 }).collect()
@@ -39,10 +44,10 @@ pub(super) fn tally(leaves: &[u8], count: usize, targets: &[i32]) -> Vec<Tally> 
 pub(super) struct Histogram(Vec<[i64; LEAVES]>);
 
 impl Histogram {
-    pub fn new(grid: &Grid, leaves: &[u8], targets: &[i32]) -> Self {
+    pub fn new(grid: &Grid, leaves: &[u8], targets: &[Packed]) -> Self {
         let mut packed = vec![[0; LEAVES]; grid.cuts.len() + 1];
         for ((&leaf, &bin), &target) in leaves.iter().zip(&grid.bins).zip(targets) {
-            packed[usize::from(bin)][usize::from(leaf) % LEAVES] += pack(target);
+            packed[usize::from(bin)][usize::from(leaf) % LEAVES] += target;
         }
         Histogram(packed)
     }
@@ -68,14 +73,15 @@ pub(super) fn harm(
     [leaves, others]: [&[u8]; 2],
     columns: [&[u8]; LEAVES],
     values: [i32; LEAVES],
-    targets: &[i32],
+    targets: &[Packed],
 ) -> Vec<[i64; 256]> {
     let (mut harm, values) = (vec![[0; 256]; LEAVES], values.map(i64::from));
     for (row, ((&leaf, &other), &target)) in leaves.iter().zip(others).zip(targets).enumerate() {
         let leaf = usize::from(leaf) % LEAVES;
         let (now, then) = (values[leaf], values[usize::from(other) % LEAVES]);
         let bin = usize::from(columns[leaf][row]);
-        harm[leaf][bin] += (now - then) * (2 * i64::from(target) - now - then);
+        let (weight, sum) = unpack(target);
+        harm[leaf][bin] += (now - then) * (2 * sum - weight * (now + then));
     }
     harm
 }
