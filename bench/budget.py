@@ -42,7 +42,17 @@ def trained(kind: str, name: str, luts: int, seed: int, folder: Path) -> str:
     """Yosys's count, the figure of the verified Verilog, and the time to train."""
     model, design = folder / "m.json", folder / "design"
     run = trigsmith(
-        "train", kind, *events(name), "--luts", luts, "--seed", seed, "--json", "-o", model, "--hold-out=0"
+        "train",
+        kind,
+        *events(name),
+        "--luts",
+        luts,
+        "--seed",
+        seed,
+        "--json",
+        "-o",
+        model,
+        "--hold-out=0",
     )
     size = json.loads(run.output)["size"]
     if not size["counted"]:

@@ -1,10 +1,13 @@
 //! Float and fixed models, and the calls that make and use them.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use trigsmith::{Columns, Compiled, Error, Predictor, Progress, Silent, compile, files};
+use serde::Serialize;
+use trigsmith::train::Trained;
+use trigsmith::{Columns, Compiled, Error, Model, Predictor, Progress, Silent, compile, files};
 use trigsmith_model::{Evaluator, import};
 
 use crate::data::{Data, Table};
@@ -46,7 +49,7 @@ pub fn import_bytes(
         model.inputs.iter_mut().zip(names).for_each(|(input, name)| input.name = Some(name));
         model.missing_marker = missing.or(model.missing_marker);
         model.check().map_err(Error::invalid)?;
-        Ok(Handle(Predictor::Float(Box::new(Evaluator::new(model)))))
+        Ok(Handle::float(model))
     })
 }
 
@@ -56,12 +59,19 @@ pub fn restore(py: Python, parts: Vec<Vec<u8>>) -> PyResult<Handle> {
     job::run(py, |_| Predictor::from_parts(&parts)).map(Handle)
 }
 
-/// Gives the model, and its quality as JSON and in words.
+/// Figures as JSON and in words.
+type Figures = (String, String);
+
+/// Gives each model with its quality and its size: one, or a sweep's from the largest down.
 #[pyfunction]
-pub fn train(py: Python, words: Words, table: Option<Table>) -> PyResult<(Handle, String, String)> {
+pub fn train(
+    py: Python,
+    words: Words,
+    table: Option<Table>,
+) -> PyResult<Vec<(Handle, Option<Figures>, Option<Figures>)>> {
     let (options, columns) = options::parse(words)?;
     let Data { columns, events } = Data::new(table, columns, None, vec![])?;
-    let trained = job::run(py, |progress| match events {
+    let mut trained = job::run(py, |progress| match events {
         None => trigsmith::train::train(&options, &columns, progress),
         Some(events) => {
             let features = if columns.features.is_empty() { vec![] } else { events.names.clone() };
@@ -73,12 +83,11 @@ pub fn train(py: Python, words: Words, table: Option<Table>) -> PyResult<(Handle
             )
         }
     })?;
-    let text = trained.quality.as_ref().map(ToString::to_string).unwrap_or_default();
-    Ok((
-        Handle(Predictor::Float(Box::new(Evaluator::new(trained.model)))),
-        serde_json::json!(trained.quality).to_string(),
-        text,
-    ))
+    let smaller = std::mem::take(&mut trained.smaller);
+    let parts = |Trained { model, quality, size, .. }| {
+        (Handle::float(model), quality.map(figures), size.map(figures))
+    };
+    Ok([trained].into_iter().chain(smaller).map(parts).collect())
 }
 
 /// Checks the folder of a fixed model, and gives the result as JSON and in words.
@@ -89,13 +98,17 @@ pub fn verify(
     folder: PathBuf,
     words: Words,
     table: Option<Table>,
-) -> PyResult<(String, String)> {
+) -> PyResult<Figures> {
     let (options, columns) = options::parse(words)?;
     let data = Data::new(table, columns, Some(handle.0.model()), vec![])?;
     let report = job::run(py, |progress| {
         trigsmith::verify::verify(&folder, data.source(), &options, progress)
     })?;
-    Ok((serde_json::json!(report).to_string(), report.to_string()))
+    Ok(figures(report))
+}
+
+fn figures(found: impl Serialize + Display) -> Figures {
+    (serde_json::json!(found).to_string(), found.to_string())
 }
 
 #[pymethods]
@@ -129,7 +142,7 @@ impl Handle {
     fn chain(&self, py: Python, trees: &Handle) -> PyResult<Handle> {
         let [front, trees] = [self, trees].map(|handle| handle.0.model().clone());
         let model = job::run(py, |_| import::chain(front, trees).map_err(Error::invalid))?;
-        Ok(Handle(Predictor::Float(Box::new(Evaluator::new(model)))))
+        Ok(Handle::float(model))
     }
 
     /// `file` is where the model came from, which gives the default name.
@@ -201,6 +214,10 @@ impl Handle {
 }
 
 impl Handle {
+    fn float(model: Model) -> Self {
+        Handle(Predictor::Float(Box::new(Evaluator::new(model))))
+    }
+
     fn fixed(&self) -> PyResult<&Compiled> {
         match &self.0 {
             Predictor::Fixed(compiled) => Ok(compiled),

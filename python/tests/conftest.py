@@ -9,6 +9,8 @@ import pytest
 
 import trigsmith
 
+os.environ.setdefault("KERAS_BACKEND", "jax")
+
 FEATURES = ["pt", "eta", "iso"]
 
 

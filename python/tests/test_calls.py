@@ -29,10 +29,18 @@ def test_training_takes_arrays_lists_and_a_live_teacher(trained, events):
     assert np.corrcoef(pupil.predict(events), trained.predict(events))[0, 1] > 0.9
 
 
+def test_a_sweep_gives_each_model_and_its_size(events):
+    largest = trigsmith.train("bdt", events[:500], label="label", trees=5, luts=24, sweep=True)
+    models = [largest, *largest.smaller]
+    assert [model.size["budget"] for model in models[:2]] == [24, 12]
+    assert all(model.size["luts"] <= model.size["budget"] for model in models)
+    assert "LUTs" in repr(largest.size)
+
+
 def test_every_kind_of_table_gives_the_command_lines_predictions(fixed, events, csv, tmp_path):
     fixed.write(tmp_path / "out")
     printed = io.StringIO(command("predict", tmp_path / "out", "--data", csv))
-    expected = pd.read_csv(printed, float_precision="round_trip").out0.to_numpy()
+    expected = pd.read_csv(printed).out0.to_numpy()
     x = events[FEATURES].to_numpy()
     for table in [
         csv,

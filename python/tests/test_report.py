@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import trigsmith
 
-OPTIONS = {"label": "label", "weight": "w", "rate": "400kHz", "versus": "pt"}
+OPTIONS = {"label": "label", "weight": "w", "rate": "4MHz", "versus": "pt"}
 
 
 def test_a_report_has_the_command_lines_figures_and_shows_in_a_notebook(
@@ -21,7 +21,7 @@ def test_a_report_has_the_command_lines_figures_and_shows_in_a_notebook(
     flags = [f"--{name}={value}" for name, value in OPTIONS.items()]
     expected = json.loads(command("report", tmp_path / "out", "--data", csv, *flags, "--json"))
     report = fixed.report(events, **OPTIONS)
-    assert report == expected and 0 < report["working_point"]["rate_hz"] <= 400e3
+    assert report == expected and 0 < report["working_point"]["rate_hz"] <= 4e6
     arrays = {"label": events.label, "weight": events.w, "versus": events.pt.to_numpy()}
     from_arrays = fixed.report(events[FEATURES].to_numpy(), **OPTIONS | arrays)
     assert from_arrays["working_point"] == expected["working_point"]
@@ -50,6 +50,7 @@ def test_a_cluster_gives_the_one_machine_answer_even_when_a_worker_is_lost(fixed
         part = make_events(1000, seed=10 + number)
         (part[part.label == 0] if number == 0 else part).to_csv(file, index=False)
     expected = fixed.report(files, **OPTIONS)
+    assert expected["working_point"]["signal_efficiency"] > 0.1
     settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with LocalCluster(processes=True, **settings) as cluster, Client(cluster) as client:
         assert fixed.report(files, executor=client, **OPTIONS) == expected

@@ -77,6 +77,10 @@ class FloatModel(_Model):
 
     quality: Result | None = None
     """How good training found the method to be."""
+    size: Result | None = None
+    """What a model that was trained with `luts` takes of an FPGA."""
+    smaller: tuple["FloatModel", ...] = ()
+    """The other models of a sweep, the largest first."""
 
     def write(self, path: File) -> None:
         """Writes trigsmith's own model file."""
@@ -137,7 +141,10 @@ def train(kind: str, data: Data | None = None, **options: Any) -> FloatModel:
             options["teacher"] = Path(scratch, "teacher")
             load(teacher).write(options["teacher"])
         words, table = prepare(data, options)
-        handle, figures, text = _native.train([*words, "--", kind], table)
-    model = FloatModel(handle)
-    model.quality = Result(figures, text) if text else None
-    return model
+        trained = _native.train([*words, "--", kind], table)
+    models = []
+    for handle, quality, size in trained:
+        models.append(model := FloatModel(handle))
+        model.quality, model.size = (found and Result(*found) for found in (quality, size))
+    models[0].smaller = tuple(models[1:])
+    return models[0]

@@ -16,8 +16,8 @@ pub fn commands(page: &str) -> Vec<String> {
 }
 
 /// What the demo leaves, with fewer events and trees.
-fn after_a_small_demo() -> Desk {
-    let desk = toy_desk(2000);
+fn after_a_small_demo(events: usize) -> Desk {
+    let desk = toy_desk(events);
     desk.ok(
         "train bdt --trees 8 --depth 3 --hold-out 0 --data train.csv --label target -o model.json",
     );
@@ -29,7 +29,10 @@ fn after_a_small_demo() -> Desk {
 }
 
 fn follow(page: &str) {
-    let (desk, commands) = (after_a_small_demo(), commands(page));
+    let commands = commands(page);
+    // A working point can only be checked on many events.
+    let checks_a_rate = commands.iter().any(|line| line.contains("--max-efficiency-loss"));
+    let desk = after_a_small_demo(if checks_a_rate { 20_000 } else { 2000 });
     assert!(!commands.is_empty(), "{page} has no commands");
     for command in &commands {
         match command.split_once(' ').unwrap() {

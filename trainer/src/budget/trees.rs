@@ -63,7 +63,7 @@ impl Tutor {
 
     /// The fewest LUTs that are worth aiming at: a small tree for each output.
     pub fn fewest_luts(&self) -> f64 {
-        4.0 * self.0.outputs() as f64
+        6.0 * self.0.outputs() as f64
     }
 
     /// A forest of about `luts` LUTs.

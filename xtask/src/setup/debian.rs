@@ -50,7 +50,7 @@ FONTCONFIG_PATH="$usr/../etc/fonts" XDG_DATA_HOME="$usr/share" "#;
 /// A script that tells a program where its files are, since it expects them under `/usr`.
 fn launcher(program: &str) -> String {
     let (environment, flags) = match program {
-        "ghdl" => (r#"GHDL_PREFIX="$usr/lib/ghdl/mcode/vhdl" "#, ""),
+        "ghdl" => (r#"GHDL_PREFIX="$usr/lib/ghdl/mcode" "#, ""),
         "iverilog" => ("", r#" -B "$libraries/ivl""#),
         "vvp" => ("", r#" -M "$libraries/ivl""#),
         "verilator" => {

@@ -1,5 +1,3 @@
-"""Keras is too heavy to install for every run. Where it is installed, name this file to pytest."""
-
 import keras
 import numpy as np
 from conftest import FEATURES, command, contents, score_error
