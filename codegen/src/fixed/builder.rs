@@ -73,6 +73,13 @@ impl Builder {
         self.finish_with(value, outputs)
     }
 
+    /// Ends with `value` as whole numbers, on outputs just wide enough for its ranges.
+    pub fn finish_whole(self, value: Value) -> Result<Program> {
+        let format = |range: &Range| Format::covering(range.low, range.high, 1.0, 0.0);
+        let formats = self.ranges(value).iter().map(format).collect();
+        self.finish(value, formats)
+    }
+
     /// Ends with `value`, which follows from the marked scores, on `outputs`. Drops the operations
     /// that it does not use.
     pub fn finish_with(self, value: Value, outputs: Vec<Port>) -> Result<Program> {

@@ -76,9 +76,7 @@ impl Maker {
     }
 
     fn finish(self, value: Value) -> Program {
-        let format = |range: &Range| Format::covering(range.low, range.high, 1.0, 0.0);
-        let formats = self.builder.ranges(value).iter().map(format).collect();
-        self.builder.finish(value, formats).expect("the outputs cover their ranges")
+        self.builder.finish_whole(value).expect("the outputs cover their ranges")
     }
 
     fn width(&self, value: Value) -> usize {

@@ -3,10 +3,10 @@ use rand_chacha::ChaCha8Rng;
 use trigsmith_codegen::fixed::{Builder, Format, Port, Rounding, Value};
 use trigsmith_codegen::plan::{Engine, Level, MissingInput, Saturation};
 
-use super::programs::{finish, ports};
+use super::programs::ports;
 
 fn engine(ports: Vec<Port>) -> Engine {
-    Engine::new(&finish(Builder::new(ports), Value::INPUTS))
+    Engine::new(&Builder::new(ports).finish_whole(Value::INPUTS).unwrap())
 }
 
 fn random_format(rng: &mut ChaCha8Rng) -> Format {

@@ -46,7 +46,7 @@ fn a_code_far_outside_its_format_is_never_taken_for_the_reserved_one() {
     for reserved in [i32::MIN, -1, i32::MAX] {
         let mut ports = programs::ports(1, 32);
         ports[0].format.missing = Some(reserved.into());
-        let program = programs::finish(Builder::new(ports), Value::INPUTS);
+        let program = Builder::new(ports).finish_whole(Value::INPUTS).unwrap();
         let codes = [i64::MIN, -1 << 40, (1 << 32) - 1, i64::MAX, reserved.into()];
         let mut found = [0; 5];
         Engine::new(&program).predict(&codes, &mut found);

@@ -87,7 +87,7 @@ fn large() -> Program {
     let indices = (0..200_000).map(|index| index % 3).collect();
     let input = builder.push(Op::Gather { input: Value::INPUTS, indices }).unwrap();
     let winner = builder.push(Op::Argmax { input }).unwrap();
-    programs::finish(builder, winner)
+    builder.finish_whole(winner).unwrap()
 }
 
 #[test]

@@ -14,12 +14,6 @@ pub fn ports(count: usize, bits: u32) -> Vec<Port> {
     (0..count).map(|index| Port { name: format!("x{index}"), format }).collect()
 }
 
-pub fn finish(builder: Builder, value: Value) -> Program {
-    let format = |range: &Range| Format::covering(range.low, range.high, 1.0, 0.0);
-    let formats = builder.ranges(value).iter().map(format).collect();
-    builder.finish(value, formats).unwrap()
-}
-
 fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
     choices[rng.random_range(0..choices.len())]
 }
@@ -60,7 +54,7 @@ pub fn forest(seed: u64) -> Program {
     let missing = inputs.iter().map(|port| port.format.missing).collect();
     let mut builder = Builder::new(inputs);
     let sums = builder.push(Op::Forest { input: Value::INPUTS, missing, forest }).unwrap();
-    finish(builder, sums)
+    builder.finish_whole(sums).unwrap()
 }
 
 /// A convolution, a pool and dense layers, some with sums that outgrow 32 bits.
@@ -86,7 +80,7 @@ pub fn network(seed: u64) -> Program {
         let bias = (0..width).map(|_| number(rng, 20)).collect();
         input = activate(&mut builder, Op::Matrix { input, weights, bias }, bits);
     }
-    finish(builder, input)
+    builder.finish_whole(input).unwrap()
 }
 
 /// Adds a layer, and narrows its sums to `bits`, every other one with a ReLU.

@@ -67,9 +67,7 @@ impl Maker {
     }
 
     fn finish(self) -> Program {
-        let format = |range: &Range| Format::covering(range.low, range.high, 1.0, 0.0);
-        let formats = self.ranges().iter().map(format).collect();
-        self.builder.finish(self.last, formats).unwrap()
+        self.builder.finish_whole(self.last).unwrap()
     }
 }
 
