@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Status, Terminal};
 use crate::patterns::{self, Comparison, Links, Options, Written};
-use crate::{Columns, Error, Result, Source};
+use crate::{Columns, Result, Source};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -72,10 +72,14 @@ fn check(
 ) -> Result<Status> {
     let comparison = patterns::check(&dir, &inputs, &captured, &links, latency)?;
     let Comparison { events, latency, wrong_clocks, first } = &comparison;
-    terminal.print(match first {
-        _ if json => serde_json::to_string_pretty(&comparison).map_err(Error::invalid)?,
-        None => format!("PASSED: all {events} events match, at a latency of {latency} clocks."),
-        Some(fault) => format!("FAILED at {fault}.\nWrong clocks: {wrong_clocks}, for {events} events at a latency of {latency} clocks."),
-    })?;
+    match first {
+        _ if json => terminal.print_json(&comparison)?,
+        None => terminal.print(format!(
+            "PASSED: all {events} events match, at a latency of {latency} clocks."
+        ))?,
+        Some(fault) => terminal.print(format!(
+            "FAILED at {fault}.\nWrong clocks: {wrong_clocks}, for {events} events at a latency of {latency} clocks."
+        ))?,
+    }
     Ok(Status::of_check(first.is_none()))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Status, Terminal};
 use crate::report::{Options, Report, report};
-use crate::{Columns, Error, Progress, Result, Source, load};
+use crate::{Columns, Progress, Result, Source, load};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -38,6 +38,6 @@ pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
     if !report.is_conclusive() {
         terminal.note(&report.verdict);
     }
-    terminal.print(serde_json::to_string_pretty(&report).map_err(Error::invalid)?)?;
+    terminal.print_json(&report)?;
     Ok(Status::Done)
 }

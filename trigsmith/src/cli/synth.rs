@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Status, Terminal};
+use crate::Result;
 use crate::synth::{Options, synth};
-use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -20,7 +20,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
     let report = synth(&arguments.dir, &arguments.options, terminal)?;
     match arguments.json {
-        true => terminal.print(serde_json::to_string_pretty(&report).map_err(Error::invalid)?)?,
+        true => terminal.print_json(&report)?,
         false => terminal.print(&report)?,
     }
     Ok(Status::Done)

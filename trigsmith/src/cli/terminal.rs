@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
 
 use crate::{Cancelled, Error, Progress, Result};
 
@@ -20,6 +21,11 @@ impl Terminal {
     pub fn print(&self, text: impl Display) -> Result<()> {
         self.clear();
         self.write(format!("{}\n", text.to_string().trim_end()).as_bytes())
+    }
+
+    /// Prints a result as JSON.
+    pub fn print_json(&self, result: &impl Serialize) -> Result<()> {
+        self.print(serde_json::to_string_pretty(result).map_err(Error::invalid)?)
     }
 
     /// Prints part of a long result, and leaves the progress bar running.

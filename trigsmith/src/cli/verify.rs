@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Status, Terminal};
 use crate::verify::{Options, verify};
-use crate::{Columns, Error, Progress, Result, Source};
+use crate::{Columns, Progress, Result, Source};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -24,7 +24,7 @@ pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
     let report = verify(&dir, Source::Files(&columns), &options, terminal)?;
     if json {
         report.failures.iter().for_each(|failure| terminal.note(&format!("FAILED: {failure}")));
-        terminal.print(serde_json::to_string_pretty(&report).map_err(Error::invalid)?)?;
+        terminal.print_json(&report)?;
     } else {
         terminal.print(&report)?;
     }
