@@ -1,8 +1,11 @@
 //! Reading files, and writing them whole or not at all.
 
 use std::fs;
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use trigsmith_codegen::emit::File;
 
 use crate::{Error, Result};
 
@@ -23,6 +26,20 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
         file.persist(path).map(drop).map_err(|error| error.error)
     };
     write().map_err(Error::in_file(path))
+}
+
+/// Writes `files` to a hidden place in `folder`, and gives the folder that they are to be moved
+/// from. Whatever has not been moved goes when the `TempDir` is dropped.
+pub(crate) fn stage(files: &[File], folder: &Path) -> io::Result<(TempDir, PathBuf)> {
+    fs::create_dir_all(folder)?;
+    let scratch = tempfile::Builder::new().prefix(".trigsmith-").tempdir_in(folder)?;
+    let staged = scratch.path().join("staged");
+    for file in files {
+        let path = staged.join(&file.path);
+        fs::create_dir_all(parent(&path))?;
+        fs::write(path, &file.bytes)?;
+    }
+    Ok((scratch, staged))
 }
 
 /// The folder that holds `path`.

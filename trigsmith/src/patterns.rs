@@ -258,12 +258,7 @@ fn write_folder(out: &Path, files: &[File]) -> Result<()> {
         return Err(Error::in_file(out)("it is in use: give -o a new or empty folder"));
     }
     let write = || {
-        fs::create_dir_all(files::parent(out))?;
-        let scratch =
-            tempfile::Builder::new().prefix(".trigsmith-").tempdir_in(files::parent(out))?;
-        let staged = scratch.path().join("patterns");
-        fs::create_dir(&staged)?;
-        files.iter().try_for_each(|file| fs::write(staged.join(&file.path), &file.bytes))?;
+        let (_scratch, staged) = files::stage(files, files::parent(out))?;
         fs::rename(staged, out)
     };
     write().map_err(Error::in_file(out))

@@ -46,14 +46,7 @@ pub(super) fn write(dir: &Path, files: &[File], previous: Option<&Manifest>) -> 
     }
     let install = || -> io::Result<()> {
         let beside = if dir.exists() { dir } else { files::parent(dir) };
-        fs::create_dir_all(beside)?;
-        let scratch = tempfile::Builder::new().prefix(".trigsmith-").tempdir_in(beside)?;
-        let staged = scratch.path().join("design");
-        for file in files {
-            let path = staged.join(&file.path);
-            fs::create_dir_all(files::parent(&path))?;
-            fs::write(path, &file.bytes)?;
-        }
+        let (_scratch, staged) = files::stage(files, beside)?;
         if !dir.exists() {
             return fs::rename(staged, dir);
         }
