@@ -154,10 +154,7 @@ impl Display for Summary<'_> {
         }
         let (rows, tolerance) = (manifest.error_rows, manifest.tolerance);
         match (manifest.score_error.zip(manifest.tail_error), manifest.seeded_score_error) {
-            (Some((error, tail)), _) => writeln!(
-                f,
-                "Score error {error:.4}, and {tail:.4} in the worst 1% tail, on {rows} rows (tolerance {tolerance})."
-            )?,
+            (Some(errors), _) => write_score_error(f, errors, rows, tolerance)?,
             (None, Some(error)) => writeln!(
                 f,
                 "Score error not measured: give --data for that. On seeded rows it is {error:.4}."
@@ -193,6 +190,19 @@ impl Display for Summary<'_> {
         }
         Ok(())
     }
+}
+
+/// The line for a score error that was measured on the user's rows.
+pub(crate) fn write_score_error(
+    f: &mut Formatter,
+    (error, tail): (f64, f64),
+    rows: u64,
+    tolerance: f64,
+) -> fmt::Result {
+    writeln!(
+        f,
+        "Score error {error:.4}, and {tail:.4} in the worst 1% tail, on {rows} rows (tolerance {tolerance})."
+    )
 }
 
 fn port_line(f: &mut Formatter, port: &PortEntry, width: usize) -> fmt::Result {

@@ -6,6 +6,7 @@ use std::fmt::{self, Display, Formatter};
 use serde::{Deserialize, Serialize};
 
 use super::{Footprint, Outcome, Target};
+use crate::inspect::write_score_error;
 
 /// What `verify` found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,10 +62,7 @@ impl Display for Report {
         }
         let Report { rows, tolerance, saturated_inside_rows: inside, .. } = self;
         match self.score_error.zip(self.tail_error) {
-            Some((error, tail)) => writeln!(
-                f,
-                "Score error {error:.4}, and {tail:.4} in the worst 1% tail, on {rows} rows (tolerance {tolerance})."
-            )?,
+            Some(errors) => write_score_error(f, errors, *rows, *tolerance)?,
             None if *rows == 0 => writeln!(f, "Score error not measured: give --data for that.")?,
             None => writeln!(
                 f,
