@@ -58,6 +58,17 @@ impl Default for Desk {
 }
 
 impl Desk {
+    /// A desk with a [`shared`] model, such as `magic_xgb_20x3.json`, and the `train.csv` and
+    /// `test.csv` of the data set that its name starts with.
+    pub fn with_shared_model(model: &str) -> Option<Desk> {
+        let (desk, data) = (Desk::default(), model.split('_').next().unwrap());
+        desk.copy(shared(&format!("models/{model}"))?, model);
+        for part in ["train", "test"] {
+            desk.copy(shared(&format!("data/{data}_{part}.csv"))?, &format!("{part}.csv"));
+        }
+        Some(desk)
+    }
+
     /// The full path of something on the desk.
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)

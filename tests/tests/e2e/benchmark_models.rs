@@ -1,15 +1,11 @@
 //! The public benchmark models, with default settings and raw features.
 
 use trigsmith_data::stats::auc;
-use trigsmith_tests::{Desk, shared};
+use trigsmith_tests::Desk;
 
 /// Compiles and verifies a model, and gives the desk with its folder `fw` and its test rows.
 fn compiled(model: &str) -> Option<Desk> {
-    let (desk, data) = (Desk::default(), model.split('_').next().unwrap());
-    desk.copy(shared(&format!("models/{model}"))?, model);
-    for part in ["train", "test"] {
-        desk.copy(shared(&format!("data/{data}_{part}.csv"))?, &format!("{part}.csv"));
-    }
+    let desk = Desk::with_shared_model(model)?;
     desk.ok(&format!("compile {model} --data train.csv --label target --emit rust,hls -o fw"));
     let report = desk.ok("verify fw --data test.csv --label target --on rust,hls --json").json();
     assert!(report["score_error"].as_f64().unwrap() <= 0.01, "{report}");

@@ -221,17 +221,13 @@ fn the_atlas_sample_trains_from_its_two_files() {
 #[test]
 fn bdt_is_as_good_as_xgboost_s_models_of_the_same_size() {
     for name in ["magic", "higgs"] {
-        let Some(model) = shared(&format!("models/{name}_xgb_100x4.json")) else { return };
-        let desk = Desk::default();
-        desk.copy(model, "xgb.json");
-        for half in ["train", "test"] {
-            desk.copy(shared(&format!("data/{name}_{half}.csv")).unwrap(), &format!("{half}.csv"));
-        }
+        let xgboost = format!("{name}_xgb_100x4.json");
+        let Some(desk) = Desk::with_shared_model(&xgboost) else { return };
         desk.ok(
             "train bdt --learning-rate 0.2 --hold-out 0 --data train.csv --label target -o m.json",
         );
-        let [ours, theirs] =
-            ["m.json", "xgb.json --label target"].map(|model| test_auc(&desk, model, "test.csv"));
+        let [ours, theirs] = ["m.json".to_owned(), format!("{xgboost} --label target")]
+            .map(|model| test_auc(&desk, &model, "test.csv"));
         assert!(ours > theirs - 0.002, "{name}: {ours} against {theirs}");
     }
 }

@@ -3,7 +3,7 @@
 mod linking;
 
 use serde_json::Value;
-use trigsmith_tests::{Desk, checkout, shared};
+use trigsmith_tests::{Desk, checkout};
 
 /// A desk with the example's models, ports and events.
 fn pulse_desk() -> Desk {
@@ -99,13 +99,8 @@ fn the_shared_models_keep_their_bits_and_their_targets() {
         ("higgs_xgb_100x4.json", "size", [ANY; 2], [ANY; 2]),
         ("magic_xgb_20x3.json", "speed", [ANY; 2], [ANY; 2]),
     ];
-    let Some(public) = shared("") else { return };
     for (model, goal, instructions, flash) in cases {
-        let (desk, data) = (Desk::default(), model.split('_').next().unwrap());
-        desk.copy(public.join("models").join(model), model);
-        for part in ["train", "test"] {
-            desk.copy(public.join(format!("data/{data}_{part}.csv")), &format!("{part}.csv"));
-        }
+        let Some(desk) = Desk::with_shared_model(model) else { return };
         desk.ok(&format!(
             "compile {model} --data train.csv --label target --for mcu --optimize {goal} -o out"
         ));
