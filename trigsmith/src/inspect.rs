@@ -212,7 +212,7 @@ fn port_line(f: &mut Formatter, port: &PortEntry, width: usize) -> fmt::Result {
         return writeln!(f, "  {name:width$}     0  {:>10}  not used", "");
     }
     let [low, high] = format.ordinary().map(|code| format.value(code) as f32);
-    let exponent = port.step.log2();
+    let exponent = libm::log2(port.step);
     let step = if exponent.fract() == 0.0 && exponent.abs() > 2.0 {
         format!("2^{exponent}")
     } else {

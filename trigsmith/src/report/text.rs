@@ -192,7 +192,7 @@ fn uncertain(Estimate { value, low, high }: Estimate, size: f64, unit: &str) -> 
     if larger <= 1e-12 * value.abs() {
         return format!("{}{unit}", digits(value));
     }
-    let places = (1.0 - larger.log10().floor()).clamp(0.0, 17.0) as usize;
+    let places = (1.0 - libm::log10(larger).floor()).clamp(0.0, 17.0) as usize;
     if larger < 1.2 * smaller {
         format!("{value:.places$} ± {:.places$}{unit}", (up + down) / 2.0)
     } else {

@@ -64,7 +64,7 @@ impl Scale {
 
     /// Whole decades from below `low`, up to `high`.
     pub fn logarithmic(label: &str, [low, high]: [f64; 2]) -> Self {
-        let low = 10f64.powf(low.clamp(high * 1e-12, high / 10.0).log10().floor());
+        let low = libm::pow(10.0, libm::log10(low.clamp(high * 1e-12, high / 10.0)).floor());
         Self { is_logarithmic: true, ..Self::linear(label, [low, high]) }
     }
 
@@ -76,14 +76,14 @@ impl Scale {
     fn place(&self, value: f64, [start, end]: [f64; 2]) -> f64 {
         let value = value.max(self.range[0]).min(self.range[1]);
         let [value, low, high] = [value, self.range[0], self.range[1]]
-            .map(|x| if self.is_logarithmic { x.ln() } else { x });
+            .map(|x| if self.is_logarithmic { libm::log(x) } else { x });
         ((start + (end - start) * (value - low) / (high - low)) * 10.0).round() / 10.0
     }
 
     fn ruler(self, ends: [f64; 2]) -> Ruler {
         let [low, high] = self.range;
         let values: Vec<_> = if self.is_logarithmic {
-            let (first, last) = (low.log10().round() as i32, high.log10().floor() as i32);
+            let (first, last) = (libm::log10(low).round() as i32, libm::log10(high).floor() as i32);
             (first..=last)
                 .step_by((last - first) as usize / 6 + 1)
                 .map(|power| 10f64.powi(power))

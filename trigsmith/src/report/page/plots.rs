@@ -184,8 +184,8 @@ impl Plots<'_> {
         let ([across, up], counts) = self.findings.detail.differences()?;
         let x = Scale::of_bins(&format!("{} in float", self.score_label()), across);
         let mut canvas = Canvas::new(x, Scale::of_bins("Fixed − float", up));
-        let most = (*counts.iter().max()? as f64 + 1.0).ln();
-        let shade = |count: u64| ((count as f64).ln() / most * f64::from(SHADES)) as u32;
+        let most = libm::log(*counts.iter().max()? as f64 + 1.0);
+        let shade = |count: u64| (libm::log(count as f64) / most * f64::from(SHADES)) as u32;
         for level in 0..SHADES {
             let cells =
                 (0..counts.len()).filter(|&cell| counts[cell] > 0 && shade(counts[cell]) == level);

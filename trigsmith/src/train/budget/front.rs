@@ -55,7 +55,8 @@ impl<'a> Front<'a> {
     }
 
     fn plot(&self) -> Result<String> {
-        let across = shares(self.points.iter().map(|(_, size, _)| (size.luts as f64 + 1.0).log2()));
+        let across =
+            shares(self.points.iter().map(|(_, size, _)| libm::log2(size.luts as f64 + 1.0)));
         let up = shares(self.points.iter().map(|(.., quality)| quality.held_out));
         let point = |(at, (_, size, quality)): (usize, &(_, &Size, &Quality))| {
             let [x, y] = [across[at] * PLOT[0], (1.0 - up[at]) * PLOT[1]]
