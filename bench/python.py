@@ -1,20 +1,16 @@
 """Prediction from Python on one thread, beside XGBoost's `inplace_predict`."""
 
 import os
-import subprocess
-import sys
-import tempfile
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from common import CHECKOUT, print_table, shared
+import numpy as np
+import pandas as pd
+import xgboost
+from common import print_table, shared
 
-os.environ["RAYON_NUM_THREADS"] = "1"
-
-import numpy as np  # noqa: E402
-import pandas as pd  # noqa: E402
-import xgboost  # noqa: E402
+import trigsmith
 
 MODELS = ["magic_xgb_100x4", "higgs_xgb_100x4", "digits_xgb_20x3"]
 
@@ -24,8 +20,6 @@ def best(call: Callable[[], object], calls: int) -> float:
 
 
 def rows() -> Iterator[list[str]]:
-    import trigsmith
-
     for name in MODELS:
         file, data = shared(f"models/{name}.json"), name.partition("_")[0]
         booster = xgboost.Booster({"nthread": 1}, model_file=file)
@@ -39,13 +33,6 @@ def rows() -> Iterator[list[str]]:
             yield [name, f"{count:,}", *times, f"{theirs / ours:.1f}x"]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder]
-        subprocess.run([*pip, CHECKOUT], check=True)
-        sys.path.insert(0, folder)
-        print_table(["model", "rows", "XGBoost, ns a row", "trigsmith", "ratio"], rows())
-
-
 if __name__ == "__main__":
-    main()
+    os.environ["RAYON_NUM_THREADS"] = "1"
+    print_table(["model", "rows", "XGBoost, ns a row", "trigsmith", "ratio"], rows())

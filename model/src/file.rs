@@ -3,9 +3,12 @@
 use crate::json::Stored;
 use crate::{Error, Model, Result};
 
-const FILE: Stored = Stored { name: "trigsmith-model", version: 1 };
+const FILE: Stored = Stored { name: Model::FORMAT, version: 1 };
 
 impl Model {
+    /// The name that a model's file starts by giving its format.
+    pub const FORMAT: &str = "trigsmith-model";
+
     /// The bytes of the model's file. The same model always gives the same bytes.
     pub fn to_json(&self) -> Vec<u8> {
         FILE.write(self)

@@ -165,9 +165,7 @@ impl Handle {
     /// Writes a float model's file, or a fixed model's folder. For that it gives the manifest.
     fn write(&self, py: Python, path: PathBuf) -> PyResult<Option<String>> {
         job::run(py, |progress| match &self.0 {
-            Predictor::Float(float) => {
-                files::write_whole(&path, &float.model().to_json()).map(|()| None)
-            }
+            Predictor::Float(float) => files::write_model(&path, float.model()).map(|()| None),
             Predictor::Fixed(compiled) => {
                 Ok(Some(serde_json::json!(compiled.write(&path, progress)?).to_string()))
             }

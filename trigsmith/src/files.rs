@@ -1,17 +1,40 @@
 //! Reading files, and writing them whole or not at all.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use trigsmith_codegen::emit::File;
 
-use crate::{Error, Result};
+use crate::{Error, Model, Result};
 
 /// A file's bytes.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(Error::in_file(path))
+}
+
+/// Refuses to put a model in place of anything but another of trigsmith's.
+pub fn check_model_destination(path: &Path) -> Result<()> {
+    let is_model = || {
+        let mut start = String::new();
+        let read = fs::File::open(path).and_then(|file| file.take(64).read_to_string(&mut start));
+        read.is_ok() && start.contains(Model::FORMAT)
+    };
+    match path.metadata() {
+        Ok(found) if !found.is_file() || (found.len() > 0 && !is_model()) => {
+            Err(Error::in_file(path)(
+                "this exists and is not a trigsmith model; remove it, or give another name",
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a model's file whole or not at all.
+pub fn write_model(path: &Path, model: &Model) -> Result<()> {
+    check_model_destination(path)?;
+    write_whole(path, &model.to_json())
 }
 
 /// Writes a file beside its place and then moves it there, so that a failure changes nothing.

@@ -25,6 +25,10 @@ pub enum Predictor {
 
 /// Reads a model file of any kind that trigsmith knows.
 pub fn load_model(path: &Path, progress: &dyn Progress) -> Result<Model> {
+    if path.is_dir() {
+        let advice = "this is a folder; the float model of a compiled one is its model.json";
+        return Err(Error::in_file(path)(advice));
+    }
     let imported = import::from_path(path).map_err(Error::in_file(path))?;
     imported.notes.iter().for_each(|note| progress.note(note));
     Ok(imported.model)
@@ -196,7 +200,8 @@ impl Compiled {
         |MissingInput { row, input }| {
             Error::invalid(format!(
                 "{}: {:?} is missing, and its port has no code for that. To reserve one, compile \
-                 with --missing nan, or with --data that has missing values there",
+                 with --missing nan, or with --data that has missing values there. If the port is \
+                 declared, or pinned by the model, give it a `missing` code in --ports",
                 events.place(row),
                 self.program.inputs[input].name
             ))

@@ -42,7 +42,7 @@ fn names() -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// An interpreter that has the peers.
+/// An interpreter that has the peers, and a release build of the package.
 fn python() -> Result<PathBuf> {
     if let Some(python) = env::var_os("TRIGSMITH_BENCH_PYTHON") {
         return Ok(python.into());
@@ -51,6 +51,7 @@ fn python() -> Result<PathBuf> {
     setup::python::pip_install(&python)
         .arg("-r")
         .arg(root().join("bench/requirements.txt"))
+        .arg(root())
         .run()?;
     Ok(python)
 }

@@ -27,6 +27,20 @@ pub(super) fn given_formats(model: &Model, declared: &Declared) -> Result<Vec<Op
     Ok(declared.inputs.iter().enumerate().map(|(index, format)| format.or(pinned(index))).collect())
 }
 
+/// Refuses events with a missing value that its given format has no code for.
+pub(super) fn check_missing(request: &Request, given: &[Option<Format>]) -> Result<()> {
+    let is_stranded = |&input: &usize| {
+        let mut column = request.rows.iter().skip(input).step_by(given.len());
+        given[input].is_some_and(|format| format.missing.is_none()) && column.any(|x| x.is_nan())
+    };
+    let Some(input) = (0..given.len()).find(is_stranded) else { return Ok(()) };
+    let cause = match request.declared.inputs[input] {
+        Some(_) => "its declared port has no `missing` code",
+        None => "the model pins its format with no code for them: train on such events too",
+    };
+    Err(Error(format!("{:?} has missing values, but {cause}", request.model.port_names()[input])))
+}
+
 /// Every input port: the given ones, and the others derived within a budget.
 pub(super) fn derive(
     request: &Request,

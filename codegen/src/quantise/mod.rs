@@ -81,6 +81,7 @@ pub fn quantise(request: Request) -> Result<Quantised> {
         return Err(no_neighbours());
     }
     let given = inputs::given_formats(request.model, request.declared)?;
+    inputs::check_missing(&request, &given)?;
     let rows = Rows::new(&request, &given)?;
     let share = if rows.seeded { PLANNED_SHARE_WITHOUT_DATA } else { PLANNED_SHARE };
     let study = Study::new(request.model, &rows, share * request.tolerance)?;
@@ -169,7 +170,9 @@ fn no_neighbours() -> Error {
 fn out_of_reach(request: &Request, rows: &Rows, program: &Program, needed: f64) -> Error {
     let tolerance = request.tolerance;
     let cause = declared::blame(request, &rows.values, program).unwrap_or_else(|| {
-        "the scores turn on differences in the inputs that no format of them resolves".into()
+        "the scores turn on differences in the inputs that no format of them resolves, as they do \
+         if the events have a wild value"
+            .into()
     });
     Error(format!(
         "a score error of {tolerance} cannot be met, tails included; the best is {needed:.3}: \

@@ -44,7 +44,7 @@ const REFUSED: &[(&[u8], usize, &str)] = &[
     (b"booster[0]", 0, XGBOOST_DUMP),
     (b"TFL3", 4, "a TensorFlow Lite model: give the Keras file, or export ONNX"),
     (b"\x08\x01\x12", 0, "a TensorFlow SavedModel: save it as .keras, or export ONNX (tf2onnx)"),
-    (b"{\"", 8, "a safetensors file, which has weights and no graph: export ONNX"),
+    (b"\0\0\0\0{\"", 4, "a safetensors file, which has weights and no graph: export ONNX"),
     (b"CBM1", 0, "a CatBoost model: save it with format=\"onnx\""),
     (b"root\0", 0, "a ROOT file: give TMVA's weights XML as the model, and events with --data"),
     (b"// Class: Read", 0, "TMVA's C++ class: give the .weights.xml beside it"),

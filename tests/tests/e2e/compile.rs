@@ -71,6 +71,15 @@ fn declared_ports_are_kept_and_give_exact_splits_and_a_bound() {
 }
 
 #[test]
+fn a_missing_value_is_never_scored_through_a_port_that_has_no_code_for_it() {
+    let desk = desk();
+    desk.write("ports.toml", PORTS);
+    desk.write("holed.csv", "jet pt,eta\n29,0.25\n30,\n");
+    let line = "compile m.json --data holed.csv --ports ports.toml --tolerance 0.9 -o fw";
+    desk.refused(line, &["\"eta\" has missing values", "no `missing` code"]);
+}
+
+#[test]
 fn a_retrained_model_can_keep_the_interface_and_is_told_when_it_does_not() {
     let desk = desk();
     desk.write("wider.json", xgboost(&[(0, 30.0, -1.0, 1.0), (0, 900.0, 0.0, 0.5)]));

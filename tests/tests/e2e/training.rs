@@ -170,6 +170,8 @@ fn bad_input_is_refused_and_writes_nothing() {
     desk.write("one.csv", "x,w,y\n1,1,s\n2,1,s\n");
     desk.write("odd.csv", "x,none,net,big,y\n1,0,1,1,0\n2,0,1,1e39,1\n3,0,-1,1,1\n");
     desk.write("leak.csv", table("x,id,y", 1000, |i| format!("{},{i},{}", i % 7, i / 500)));
+    let wild = |i| format!("{},{}", if i == 7 { 1e9 } else { (i % 50) as f64 }, i % 2);
+    desk.write("wild.csv", table("x,y", 300, wild));
     let toy = "--data train.csv --label target";
     for (line, causes) in [
         ("bdt --data one.csv --label y".into(), &["two classes", "\"s\""][..]),
@@ -182,6 +184,8 @@ fn bad_input_is_refused_and_writes_nothing() {
         ),
         ("bdt --data odd.csv --label y".into(), &["odd.csv: line 3", "\"big\""]),
         ("bdt --data leak.csv --label y".into(), &["\"id\" separates", "--features"]),
+        ("mlp --data wild.csv --label y".into(), &["\"x\" has the value 1e9", "--missing"]),
+        ("bdt --luts 50 --data wild.csv --label y".into(), &["\"x\" has the value 1e9"]),
         ("bdt --data train.csv".into(), &["--label"]),
         ("bdt --data train.csv --label massjj".into(), &["--task regression"]),
         ("bdt --signal train.csv".into(), &["--background"]),
@@ -199,6 +203,19 @@ fn bad_input_is_refused_and_writes_nothing() {
         assert!(!desk.path("m.json").exists());
     }
     desk.ok("train tree --data leak.csv --label y --features x,id -o m.json");
+    desk.ok("train tree --data wild.csv --label y -o m.json");
+    desk.ok("train logistic --data wild.csv --label y --missing 1e9 -o m.json");
+}
+
+#[test]
+fn a_model_replaces_only_another_model() {
+    let desk = toy_desk(40);
+    let events = desk.read("train.csv");
+    for output in ["train.csv", "."] {
+        let line = format!("train tree --data train.csv --label target -o {output}");
+        desk.refused(&line, &["is not a trigsmith model"]);
+    }
+    assert_eq!(desk.read("train.csv"), events);
 }
 
 #[test]

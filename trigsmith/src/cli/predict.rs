@@ -71,7 +71,7 @@ impl Arguments {
                 let (given, ports) = (self.thresholds.len(), compiled.manifest.options.thresholds);
                 if ![0, ports].contains(&given) || self.thresholds.iter().any(|x| x.is_nan()) {
                     return Err(Error::invalid(format!(
-                        "--thresholds must give {ports} numbers for this design"
+                        "--thresholds must give a number for each threshold input, and this design has {ports}"
                     )));
                 }
                 [compiled.program.inputs.len(), compiled.program.outputs.len()]

@@ -22,8 +22,9 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
     let Arguments { output, json, options, columns } = arguments;
+    files::check_model_destination(&output)?;
     let trained = train(&options, &columns, terminal)?;
-    files::write_whole(&output, &trained.model.to_json())?;
+    files::write_model(&output, &trained.model)?;
     let front = options.budget.sweep.then(|| Front::new(&trained, &output));
     front.iter().try_for_each(Front::write)?;
     if json {

@@ -19,6 +19,9 @@ pub use crate::shrink::{EfficiencyLimit, Share};
 use crate::{Error, Model, Progress, Result, Source, load_model, shrink};
 pub use trigsmith_trainer::shrink::Target;
 
+/// Fewer events than this say little of how the inputs and scores spread.
+const FEW_EVENTS: usize = 20;
+
 /// A float model with its fixed model: what a compiled folder holds, apart from generated code.
 pub struct Compiled {
     /// The float model.
@@ -63,6 +66,13 @@ pub fn compile(
         None => Declared::nothing(&model),
     };
     let calibration = Calibration::read(&model, source, progress)?;
+    let events = calibration.rows.len() / model.inputs.len();
+    if (1..FEW_EVENTS).contains(&events) {
+        progress.note(&format!(
+            "With under {FEW_EVENTS} events the formats may be far too wide or too narrow. Give a \
+             thousand or more; trees do better with none."
+        ));
+    }
     progress.start("Choosing formats", None);
     let request = Request {
         model: &model,

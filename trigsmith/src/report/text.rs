@@ -96,7 +96,7 @@ impl Report {
         let (figures, mut notes) = (&self.figures, Vec::new());
         if let Some((needed, point)) = self.events_needed.zip(figures.working_point.as_ref()) {
             notes.push(format!(
-                "Only {} background events pass. It takes at least {} background events like these \
+                "Too few background events pass: {}. It takes at least {} background events like these \
                  for {ENOUGH_PASSING} to pass, which measures the rate to a third of itself.",
                 count(point.background_passing),
                 count(needed)

@@ -8,6 +8,7 @@ mod check;
 mod habits;
 mod method;
 mod options;
+mod outliers;
 mod table;
 mod targets;
 mod teacher;
@@ -137,6 +138,9 @@ impl<'a> Job<'a> {
         let sample = Sample::new(table.names, table.features, targets, table.weights.as_deref())?;
         if self.columns.features.is_empty() && self.teacher.is_none() {
             habits::refuse_giveaways(&sample)?;
+        }
+        if options.scales_features() {
+            outliers::refuse_wild_values(&sample)?;
         }
         habits::weigh(sample, options.balance, self.progress)
     }

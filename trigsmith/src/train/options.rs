@@ -215,6 +215,13 @@ impl Options {
         Err(Error::invalid(complaint))
     }
 
+    /// Whether the fit depends on the features' sizes, and not only on their order.
+    pub(super) fn scales_features(&self) -> bool {
+        use Kind::*;
+        !matches!(self.kind, Bdt | Adaboost | Forest | Bagging | Tree)
+            || !self.budget.budgets().is_empty()
+    }
+
     /// Each option that only some kinds take: its flag, whether it is given, and those kinds.
     fn particular(&self) -> Vec<(&str, bool, &[Kind])> {
         use Kind::*;

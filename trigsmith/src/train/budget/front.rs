@@ -33,7 +33,7 @@ impl<'a> Front<'a> {
     pub fn write(&self) -> Result<()> {
         let mut table = String::from("budget,luts,counted_by_yosys,latency_ns,held_out\n");
         for (model, size, quality) in &self.points {
-            files::write_whole(&self.path_of(size), &model.to_json())?;
+            files::write_model(&self.path_of(size), model)?;
             let Size { budget, luts, counted, timing } = size;
             table += &format!(
                 "{budget},{luts},{counted},{:.1},{}\n",
