@@ -18,10 +18,13 @@ from sklearn.metrics import auc, roc_curve
 frame = pandas.read_parquet(sys.argv[2])
 truth = frame.pop("target").to_numpy()
 booster, rows = xgboost.Booster(model_file=sys.argv[1]), numpy.ascontiguousarray(frame)
-start = time.perf_counter()
-scores = booster.inplace_predict(rows, predict_type="margin", validate_features=False)
-background, signal, _ = roc_curve(truth, scores)
-print(time.perf_counter() - start, auc(background, signal))
+times = []
+for _ in range(3):
+    start = time.perf_counter()
+    scores = booster.inplace_predict(rows, predict_type="margin", validate_features=False)
+    background, signal, _ = roc_curve(truth, scores)
+    times.append(time.perf_counter() - start)
+print(min(times), auc(background, signal))
 """
 
 
@@ -35,7 +38,9 @@ def measure(scratch: Path) -> Iterator[list[str]]:
     yield [name, f"{ROWS:,}", f"{seconds:.2f} s", "", f"{peer.peak_mb:.0f} MB", f"{auc:.6f}"]
     for name, model, copies in [("float", MODEL, 1), ("folder", folder, 1), ("folder", folder, 10)]:
         options = [f"--data={events}"] * copies + ["--label=target", "--rate=5kHz", "--json"]
-        ours = trigsmith("report", model, *options, "-o", scratch / "page.html")
+        line: list[Word] = ["report", model, *options, "-o", scratch / "page.html"]
+        runs = [trigsmith(*line) for _ in range(3 if copies == 1 else 1)]
+        ours = min(runs, key=lambda done: done.seconds)
         yield [
             f"`report`, {name}",
             f"{ROWS * copies:,}",

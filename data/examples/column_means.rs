@@ -5,6 +5,8 @@
 use trigsmith_data::{Columns, Features, Result, Silent};
 
 fn main() -> Result<()> {
+    // As the command line does, so that this thread takes part in the reading.
+    rayon::ThreadPoolBuilder::new().use_current_thread().build_global().expect("the first pool");
     let data = std::env::args_os().skip(1).map(Into::into).collect();
     let reader = Columns { data, ..Columns::default() }.stream(&Features::All.into(), &Silent)?;
     let names = reader.names().to_vec();

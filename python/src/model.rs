@@ -61,14 +61,12 @@ pub fn restore(py: Python, parts: Vec<Vec<u8>>) -> PyResult<Handle> {
 
 /// Figures as JSON and in words.
 type Figures = (String, String);
+/// A model, its quality and its size.
+type Fitted = (Handle, Option<Figures>, Option<Figures>);
 
-/// Gives each model with its quality and its size: one, or a sweep's from the largest down.
+/// Gives one model, or a sweep's from the largest down.
 #[pyfunction]
-pub fn train(
-    py: Python,
-    words: Words,
-    table: Option<Table>,
-) -> PyResult<Vec<(Handle, Option<Figures>, Option<Figures>)>> {
+pub fn train(py: Python, words: Words, table: Option<Table>) -> PyResult<Vec<Fitted>> {
     let (options, columns) = options::parse(words)?;
     let Data { columns, events } = Data::new(table, columns, None, vec![])?;
     let mut trained = job::run(py, |progress| match events {

@@ -18,7 +18,9 @@ pub(super) const MIN_MEAN_WEIGHT: f64 = 1e-11;
 
 /// The most entries once scores are binned: few enough for the hints to find nearly all of them.
 const BINS: usize = 1 << 16;
-const HINT_BITS: u32 = 18;
+const HINT_BITS: u32 = 17;
+/// How many entries are looked up together.
+const BATCH: usize = 128;
 
 /// The lowest and the highest key that are told apart.
 pub(super) type Window = [u64; 2];
@@ -33,9 +35,9 @@ pub(super) struct Spectrum {
     shift: u32,
     limit: usize,
     window: Window,
-    /// By a hash of a key and a kind, where such an entry last was. Adding to it saves sorting.
+    /// By a hash of a key and a kind, where two such entries last were. Adding to one saves sorting.
     #[serde(skip)]
-    hints: Vec<u32>,
+    hints: Vec<[u32; 2]>,
 }
 
 /// A key, a kind of event, and their weight in steps.
@@ -43,6 +45,16 @@ pub(super) struct Spectrum {
 struct Entry(u64, u8, i128);
 
 impl Entry {
+    fn binned(self, shift: u32) -> Self {
+        Entry(self.0 >> shift << shift, self.1, self.2)
+    }
+
+    /// Its place among the hints.
+    fn slot(&self) -> usize {
+        let mixed = (self.0 ^ self.0 >> 32 ^ u64::from(self.1)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (mixed >> (64 - HINT_BITS)) as usize
+    }
+
     /// A study refuses weights whose sum could wrap, once it has seen them all.
     fn add(&mut self, steps: i128) {
         self.2 = self.2.wrapping_add(steps);
@@ -58,7 +70,7 @@ const SIGNAL: u8 = 2;
 /// An integer that sorts as the score does.
 fn key(score: f64) -> u64 {
     let bits = (score + 0.0).to_bits();
-    if score < 0.0 { !bits } else { bits | 1 << 63 }
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
 fn score(key: u64) -> f64 {
@@ -80,41 +92,52 @@ impl Spectrum {
     pub fn extend(&mut self, events: impl Iterator<Item = (f64, bool, f64)>) {
         // What is outside the window is summed just past its edges.
         let (low, high) = (self.window[0].saturating_sub(1), self.window[1].saturating_add(1));
-        for (score, is_signal, weight) in events {
-            let kind = if is_signal {
-                SIGNAL
-            } else if weight < 0.0 {
-                NEGATIVE
-            } else {
-                BACKGROUND
-            };
-            self.push(Entry(key(score).max(low).min(high), kind, steps(weight)));
+        self.push_all(events.map(|(score, is_signal, weight)| {
+            let background = if weight < 0.0 { NEGATIVE } else { BACKGROUND };
+            let kind = std::hint::select_unpredictable(is_signal, SIGNAL, background);
+            Entry(key(score).max(low).min(high), kind, steps(weight))
+        }));
+    }
+
+    /// Adds entries whose keys may have bits yet to lose.
+    fn push_all(&mut self, mut entries: impl Iterator<Item = Entry>) {
+        self.hints.resize(1 << HINT_BITS, [0; 2]);
+        let mut batch = Vec::with_capacity(BATCH);
+        loop {
+            let shift = self.shift;
+            batch.extend(entries.by_ref().take(BATCH).map(|entry| entry.binned(shift)));
+            if batch.is_empty() {
+                return;
+            }
+            // These loads do not wait for each other, so their misses of the cache overlap.
+            let hinted = batch.iter().flat_map(|entry| self.hints[entry.slot()]);
+            let keys = hinted.filter_map(|at| Some(self.entries.get(at as usize)?.0));
+            std::hint::black_box(keys.fold(0, u64::wrapping_add));
+            batch.drain(..).for_each(|entry| self.push(entry));
+            if self.entries.len() - self.settled > self.limit.min(1 << 17) * 8 {
+                self.settle();
+            }
         }
     }
 
     #[inline]
-    fn push(&mut self, Entry(key, kind, steps): Entry) {
-        let key = key >> self.shift << self.shift;
-        if self.hints.is_empty() {
-            self.hints = vec![0; 1 << HINT_BITS];
-        }
-        let mixed = (key ^ key >> 32 ^ u64::from(kind)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let hint = &mut self.hints[(mixed >> (64 - HINT_BITS)) as usize];
-        match self.entries.get_mut(*hint as usize) {
-            Some(entry) if (entry.0, entry.1) == (key, kind) => entry.add(steps),
-            _ => {
-                *hint = self.entries.len() as u32;
-                self.entries.push(Entry(key, kind, steps));
-                if self.entries.len() - self.settled > self.limit.min(1 << 17) * 8 {
-                    self.settle();
-                }
-            }
+    fn push(&mut self, entry: Entry) {
+        let hints = &mut self.hints[entry.slot()];
+        let is_same = |at: u32| {
+            self.entries.get(at as usize).is_some_and(|old| (old.0 == entry.0) & (old.1 == entry.1))
+        };
+        let at = std::hint::select_unpredictable(is_same(hints[0]), hints[0], hints[1]);
+        if is_same(at) {
+            self.entries[at as usize].add(entry.2);
+        } else {
+            *hints = [self.entries.len() as u32, hints[0]];
+            self.entries.push(entry);
         }
     }
 
     pub fn merge(&mut self, other: Self) {
         self.coarsen(other.shift);
-        other.entries.into_iter().for_each(|entry| self.push(entry));
+        self.push_all(other.entries.into_iter());
     }
 
     /// Sorts and sums what has been added, and bins it if need be.

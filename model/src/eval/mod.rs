@@ -4,7 +4,7 @@ mod forest;
 mod layers;
 mod neighbours;
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 
 use rayon::prelude::*;
 
@@ -54,17 +54,21 @@ impl<M: Borrow<Model> + Sync> Evaluator<M> {
 
     /// Every operation's result for `rows`, on this thread.
     pub fn trace(&self, rows: &[f64]) -> Vec<Vec<f64>> {
-        let mut values: Vec<Vec<f64>> = vec![rows.to_vec()];
+        self.values(rows).into_iter().map(Cow::into_owned).collect()
+    }
+
+    fn values<'a>(&self, rows: &'a [f64]) -> Vec<Cow<'a, [f64]>> {
+        let mut values = vec![Cow::Borrowed(rows)];
         for (op, prepared) in self.model().ops.iter().zip(&self.prepared).skip(1) {
             let result = evaluate(op, prepared, &values, &self.widths);
-            values.push(result);
+            values.push(result.into());
         }
         values
     }
 
     fn finish_blocks(&self, rows: &[f64], finish: impl Fn(&mut [f64]) + Sync) -> Vec<f64> {
         let score = |block: &[f64]| {
-            let mut scores = self.trace(block).swap_remove(self.widths.len() - 1);
+            let mut scores = self.values(block).swap_remove(self.widths.len() - 1).into_owned();
             finish(&mut scores);
             scores
         };
@@ -102,14 +106,14 @@ fn block_rows(widths: &[usize]) -> usize {
     (BLOCK_VALUES / widths.iter().max().unwrap_or(&1)).clamp(1, BLOCK_ROWS)
 }
 
-fn evaluate(op: &Op, prepared: &Prepared, values: &[Vec<f64>], widths: &[usize]) -> Vec<f64> {
+fn evaluate(op: &Op, prepared: &Prepared, values: &[Cow<[f64]>], widths: &[usize]) -> Vec<f64> {
     let rows = |value: &Value| values[value.0].chunks_exact(widths[value.0]);
     let each = |value: &Value, change: &dyn Fn(usize, f64) -> f64| {
         rows(value).flat_map(|row| row.iter().enumerate().map(|(i, &x)| change(i, x))).collect()
     };
-    let pairs = |left: &Value, right: &Value| values[left.0].iter().zip(&values[right.0]);
+    let pairs = |left: &Value, right: &Value| values[left.0].iter().zip(values[right.0].iter());
     match op {
-        Op::Inputs => values[0].clone(),
+        Op::Inputs => values[0].to_vec(),
         Op::Gather { input, indices } => {
             rows(input).flat_map(|row| indices.iter().map(|&index| row[index])).collect()
         }

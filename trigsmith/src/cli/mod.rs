@@ -83,6 +83,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if usage.use_stderr() { BAD_INPUT } else { 0 };
         }
     };
+    // As one of the pool's threads, this one need not sleep through each parallel step. A caller
+    // that has a pool already keeps it.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     let terminal = Terminal::new();
     let status = dispatch(cli.command, &terminal);
     terminal.clear();

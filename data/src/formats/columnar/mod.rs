@@ -175,7 +175,7 @@ impl Table for Columnar {
             widths.into_iter().map(|(column, width)| Request { column, width }).collect();
         let (rows, groups) = self.store.open(&requests)?;
         let Self { unit, columns, .. } = *self;
-        let block_rows = (BLOCK_VALUES / values).clamp(16, 1 << 16);
+        let block_rows = (BLOCK_VALUES / values).clamp(16, 1 << 14);
         Ok(Box::new(ColumnarBlocks { unit, columns, selection, groups, block_rows, row: 0, rows }))
     }
 }

@@ -1,8 +1,8 @@
 //! Parts of a file, which threads can read side by side.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
 
 use crate::error::ensure;
 use crate::{Result, limits};
@@ -10,7 +10,7 @@ use crate::{Result, limits};
 /// A range of a file's bytes. Reading takes them off its front.
 #[derive(Clone)]
 pub(super) struct Span {
-    file: Arc<Mutex<File>>,
+    file: Arc<File>,
     start: u64,
     end: u64,
 }
@@ -18,7 +18,7 @@ pub(super) struct Span {
 impl Span {
     pub fn new(file: File) -> Result<Self> {
         let end = file.metadata()?.len();
-        Ok(Self { file: Arc::new(Mutex::new(file)), start: 0, end })
+        Ok(Self { file: Arc::new(file), start: 0, end })
     }
 
     pub fn len(&self) -> u64 {
@@ -52,13 +52,22 @@ impl Span {
 impl Read for Span {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.len().min(buffer.len() as u64);
-        if length > 0 {
-            let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-            file.seek(SeekFrom::Start(self.start))?;
-            file.read_exact(&mut buffer[..length as usize])?;
-        }
+        read_at(&self.file, &mut buffer[..length as usize], self.start)?;
         self.start += length;
         Ok(length as usize)
+    }
+}
+
+/// Fills a buffer from a place in a file, which other threads may be reading too.
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    cfg_select! {
+        unix => std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset),
+        _ => {
+            static POSITION: std::sync::Mutex<()> = std::sync::Mutex::new(());
+            let (_turn, mut file) = (POSITION.lock(), file);
+            io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+            file.read_exact(buffer)
+        }
     }
 }
 

@@ -12,6 +12,8 @@ use crate::{Child, Forest, Test, Tree};
 const LANES: usize = 256;
 /// Up to this many thresholds, comparing with all of them in lanes beats a binary search.
 const FEW_THRESHOLDS: usize = 96;
+/// How many trees are added in one pass over the sums.
+const TOGETHER: usize = 4;
 /// A leaf's number must fit in a byte.
 const MAX_LEAVES: usize = 256;
 /// Testing this many splits in lanes takes as long as one step of a walk.
@@ -77,20 +79,40 @@ impl Lanes {
                 rank(rows[*feature..].iter().step_by(width), thresholds, columns);
             }
             sums.iter_mut().zip(base).for_each(|(sums, &base)| sums.fill(base));
-            for tree in &self.trees {
-                let leaves = dispatch!(Level::new(), _ => reach(&tree.steps, &ranks));
-                for (sums, &start) in sums[tree.output..].iter_mut().zip(&tree.starts) {
-                    let values = &self.values[start..][..MAX_LEAVES];
-                    sums.iter_mut()
-                        .zip(&leaves)
-                        .for_each(|(sum, &leaf)| *sum += values[usize::from(leaf as u8)]);
-                }
+            let alike = |a: &LaneTree, b: &LaneTree| {
+                (a.output, a.starts.len()) == (b.output, b.starts.len())
+            };
+            for run in self.trees.chunk_by(alike) {
+                let (groups, rest) = run.as_chunks::<TOGETHER>();
+                groups.iter().for_each(|trees| self.add(trees, &ranks, &mut sums));
+                rest.iter()
+                    .for_each(|tree| self.add(std::array::from_ref(tree), &ranks, &mut sums));
             }
             for lane in 0..rows.len() / width {
                 result.extend(sums.iter().map(|sums| sums[lane]));
             }
         }
         result
+    }
+
+    /// Adds trees with the same outputs in order, with one load and store of each sum.
+    fn add<const N: usize>(
+        &self,
+        trees: &[LaneTree; N],
+        ranks: &[[i16; LANES]],
+        sums: &mut [[f64; LANES]],
+    ) {
+        let leaves =
+            trees.each_ref().map(|tree| dispatch!(Level::new(), _ => reach(&tree.steps, ranks)));
+        for (lane, sums) in sums[trees[0].output..][..trees[0].starts.len()].iter_mut().enumerate()
+        {
+            let values =
+                trees.each_ref().map(|tree| &self.values[tree.starts[lane]..][..MAX_LEAVES]);
+            for (event, sum) in sums.iter_mut().enumerate() {
+                *sum = (0..N)
+                    .fold(*sum, |sum, at| sum + values[at][usize::from(leaves[at][event] as u8)]);
+            }
+        }
     }
 }
 
