@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use serde::Serialize;
 use trigsmith::train::Trained;
@@ -201,11 +201,10 @@ impl Handle {
         let (Predictor::Fixed(compiled), None) = (&self.0, self.0.model().missing_marker) else {
             return Ok(None);
         };
-        let scores = match rows {
-            Rows::Single(rows) => in_place(py, compiled, &rows, raw)?,
-            Rows::Double(rows) => in_place(py, compiled, &rows, raw)?,
-        };
-        Ok(scores.map(|scores| scores.into_pyarray(py)))
+        match rows {
+            Rows::Single(rows) => in_place(py, compiled, &rows, raw),
+            Rows::Double(rows) => in_place(py, compiled, &rows, raw),
+        }
     }
 }
 
@@ -224,22 +223,31 @@ impl Handle {
     }
 }
 
-fn in_place<F: Element + Copy + Into<f64> + Sync>(
-    py: Python,
+fn in_place<'py, F: Element + Copy + Into<f64> + Sync>(
+    py: Python<'py>,
     compiled: &Compiled,
     rows: &PyReadonlyArray2<F>,
     raw: bool,
-) -> PyResult<Option<Vec<f64>>> {
+) -> PyResult<Option<Bound<'py, PyArray1<f64>>>> {
     let (rows, width) = (rows.as_slice()?, compiled.model.inputs.len());
-    let predict = |progress: &dyn Progress| {
-        let mut scores =
-            Vec::with_capacity(rows.len() / width * compiled.program.score_formats.len());
-        for block in rows.chunks(BLOCK_VALUES.next_multiple_of(width)) {
-            let Ok(more) = compiled.predict(block, raw) else { return Ok(None) };
-            scores.extend(more);
+    let (outputs, block) = (compiled.program.score_formats.len(), BLOCK_VALUES.div_ceil(width));
+    // NumPy asks for huge pages, which are much quicker to fill for the first time.
+    let array = PyArray1::zeros(py, rows.len() / width * outputs, false);
+    let mut borrowed = array.readwrite();
+    let scores = borrowed.as_slice_mut()?;
+    let mut predict = |progress: &dyn Progress| {
+        for (rows, scores) in rows.chunks(block * width).zip(scores.chunks_mut(block * outputs)) {
+            if compiled.predict_into(rows, raw, scores).is_err() {
+                return Ok(false);
+            }
             progress.advance(0)?;
         }
-        Ok(Some(scores))
+        Ok(true)
     };
-    if rows.len() < SMALL_VALUES { predict(&Silent).map_err(raise) } else { job::run(py, predict) }
+    let is_whole = if rows.len() < SMALL_VALUES {
+        predict(&Silent).map_err(raise)
+    } else {
+        job::run(py, predict)
+    };
+    Ok(is_whole?.then_some(array))
 }

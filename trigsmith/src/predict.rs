@@ -67,6 +67,18 @@ impl Predictor {
 impl Compiled {
     /// The fixed model's predictions for rows of features, or with `raw` its scores, on all cores.
     pub fn predict<F: Copy + Into<f64> + Sync>(&self, rows: &[F], raw: bool) -> Encoded<Vec<f64>> {
+        let events = rows.len() / self.model.inputs.len();
+        let mut results = vec![0.0; events * self.program.score_formats.len()];
+        self.predict_into(rows, raw, &mut results).map(|()| results)
+    }
+
+    /// The same, into `results`, which has a place for each output of each row.
+    pub fn predict_into<F: Copy + Into<f64> + Sync>(
+        &self,
+        rows: &[F],
+        raw: bool,
+        results: &mut [f64],
+    ) -> Encoded<()> {
         let (program, count) = (&self.program, self.program.score_formats.len());
         let linked = self.manifest.options.link && !raw;
         let (engine, width) = if linked {
@@ -79,8 +91,7 @@ impl Compiled {
         } else {
             program.score_formats.clone()
         };
-        let mut results = vec![0.0; rows.len() / self.model.inputs.len() * count];
-        self.in_tasks(rows, &mut results, count, |rows, results| {
+        self.in_tasks(rows, results, count, |rows, results| {
             let codes = run(engine, &self.encode(rows, &[])?, program.inputs.len(), width);
             for (event, codes) in results.chunks_exact_mut(count).zip(codes.chunks_exact(width)) {
                 event
@@ -93,8 +104,7 @@ impl Compiled {
                 }
             }
             Ok(())
-        })?;
-        Ok(results)
+        })
     }
 
     /// For each row of features, the codes of all input ports and then of all output ports. The

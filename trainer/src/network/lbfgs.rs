@@ -14,6 +14,8 @@ use crate::{Result, Sample};
 const HISTORY: usize = 20;
 /// A step that has been halved this often gains nothing that 32-bit floats can show.
 const HALVINGS: i32 = 12;
+/// Nor does a step that promises less than this share of the loss.
+const RESOLUTION: f64 = 1e-8;
 
 /// A past step, and the change in the gradient over it.
 type Curvature = (Array1<f64>, Array1<f64>);
@@ -43,6 +45,9 @@ pub(super) fn minimise(
     for epoch in 1..=options.epochs.unwrap_or(DEFAULT_EPOCHS) {
         let downhill = -newton_step(&history, gradient.clone());
         let slope = downhill.dot(&gradient);
+        if -slope <= RESOLUTION * loss.abs() {
+            break;
+        }
         let found = (0..HALVINGS).map(|halvings| 0.5f64.powi(halvings)).find_map(|length| {
             let step = &downhill * length;
             let (next_loss, next_gradient) = evaluate(&(&point + &step));

@@ -177,10 +177,14 @@ impl Problem {
         share: &mut Share,
     ) -> f64 {
         let columns = share.values[0].ncols();
+        let inputs = flat_mut(&mut share.values[0]);
         for (column, &event) in events.iter().enumerate() {
-            let row = self.features.standardise(sample.row(event as usize).iter().copied());
-            let inputs = flat_mut(&mut share.values[0]).chunks_exact_mut(columns);
-            inputs.zip(row).for_each(|(input, x)| input[column] = x);
+            let row = sample.row(event as usize);
+            inputs.chunks_exact_mut(columns).zip(row).for_each(|(input, &x)| input[column] = x);
+        }
+        for (index, input) in inputs.chunks_exact_mut(columns).enumerate() {
+            let standardise = self.features.standardiser(index);
+            input[..events.len()].iter_mut().for_each(|x| *x = standardise(*x));
         }
         for (index, (layer, place)) in self.layers.iter().enumerate() {
             let (before, after) = share.values.split_at_mut(index + 1);

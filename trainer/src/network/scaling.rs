@@ -75,9 +75,16 @@ impl Scaling {
         &'a self,
         values: impl Iterator<Item = f32> + 'a,
     ) -> impl Iterator<Item = f32> + 'a {
-        values.zip(self.means.iter().zip(&self.spreads).cycle()).map(|(x, (mean, &spread))| {
-            if x.is_nan() || spread == 0.0 { 0.0 } else { ((f64::from(x) - mean) / spread) as f32 }
-        })
+        values.enumerate().map(|(index, x)| self.standardiser(index)(x))
+    }
+
+    /// The same for the values at one index, of any events.
+    pub fn standardiser(&self, index: usize) -> impl Fn(f32) -> f32 + use<> {
+        let (mean, spread) = self.of_value(index);
+        move |x| {
+            let standard = ((f64::from(x) - mean) / spread) as f32;
+            if x.is_nan() || spread == 0.0 { 0.0 } else { standard }
+        }
     }
 
     /// Appends [`Scaling::standardise`] to a model.

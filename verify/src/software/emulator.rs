@@ -9,13 +9,18 @@ use trigsmith_codegen::fixed::Range;
 use super::Driver;
 use crate::{Check, Failure, Job, tools};
 
+/// A design is one function, and optimising a longer one than this takes g++ minutes.
+const MAX_OPTIMISED_BYTES: u64 = 200_000;
+
 /// Builds the emulator, and gives the library and a check that runs it.
 pub fn emulator<'a>(job: &Job<'a>) -> Result<(Vec<u8>, Check<'a>), Failure> {
     let mut bytes = vec![];
     let check = Check::with(job, |scratch| {
         let library = scratch.join("model.so");
         let source = job.dir.join(format!("hls/{}_emulator.cpp", job.name));
-        let flags = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-o"];
+        let design = fs::metadata(job.dir.join(format!("hls/{}.cpp", job.name)))?;
+        let level = if design.len() <= MAX_OPTIMISED_BYTES { "-O2" } else { "-O0" };
+        let flags = [level, "-shared", "-fPIC", "-fvisibility=hidden", "-o"];
         tools::run(compiler()?.args(flags).arg(&library).arg(std::path::absolute(source)?))?;
         bytes = fs::read(library)?;
         build_driver(job, scratch)?;
