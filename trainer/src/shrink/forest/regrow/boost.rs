@@ -10,7 +10,7 @@ use super::super::teacher::{Port, Teacher};
 use super::convert::Meaning;
 use super::design::{Design, Terms};
 use super::pull::Pull;
-use super::{GROWTH, MAX_TABLES, PRICE_STEP};
+use super::{GROWTH, PRICE_STEP};
 use crate::Sample;
 use crate::shrink::Target;
 
@@ -18,6 +18,9 @@ use crate::shrink::Target;
 const FINEST: f64 = 0.05;
 /// An error is cut off at this many units, so that weighted sums cannot overflow.
 const MAX_ERROR: f32 = (1 << 14) as f32;
+/// A small forest has little to learn, and so needs only some of the rows.
+const ROWS_PER_LUT: f64 = 600.0;
+const FEWEST_ROWS: usize = 1 << 13;
 /// A draft takes this many sweeps. Over the first of them its size falls from a multiple of the
 /// budget, as pruning a good forest gives more than growing a small one.
 const SWEEPS: usize = 60;
@@ -67,7 +70,8 @@ impl Booster {
     /// A forest of about `luts` LUTs.
     pub fn draft(&self, luts: f64, progress: &dyn Progress) -> Result<Draft<'_>, Cancelled> {
         progress.start("Growing trees against their cost", Some(SWEEPS as u64));
-        let (aims, design) = (self.meaning.scores(), self.meaning.design(Target::Fpga, MAX_TABLES));
+        let rows = FEWEST_ROWS.max((ROWS_PER_LUT * luts) as usize);
+        let (aims, design) = (self.meaning.scores(rows), self.meaning.design(Target::Fpga, rows));
         let mut draft = Draft { booster: self, design, aims, loss: 0.0, price: 0.0, turn: 0 };
         draft.reweigh();
         draft.price = FIRST_PRICE * draft.design.squared_error.max(1.0) / luts;
@@ -123,7 +127,7 @@ impl Draft<'_> {
     fn reweigh(&mut self) {
         let Draft { booster, design, aims, .. } = self;
         let (teacher, unit, outputs) = (&booster.meaning.teacher, booster.meaning.unit, aims.len());
-        let mut pulls = vec![Pull::default(); booster.targets.len()];
+        let mut pulls = vec![Pull::default(); aims[0].len() * outputs];
         let rows = pulls.par_chunks_mut(outputs).zip(booster.targets.par_chunks(outputs));
         rows.enumerate().with_min_len(1024).for_each_init(
             Vec::new,

@@ -15,6 +15,8 @@ use super::levels::Scale;
 use super::shape::{LEAVES, Shape, Signal};
 use crate::shrink::Target;
 
+/// The most tables that the search starts from.
+const MAX_TABLES: usize = 800;
 /// The search counts scores in about this share of the allowed error.
 const UNIT: f64 = 1.0 / 128.0;
 /// Past this many units, sums of squares could overflow.
@@ -48,16 +50,16 @@ impl Meaning {
         Some(Meaning { teacher, ports, grids, unit })
     }
 
-    /// For each output and row, what the teacher's trees add to its base, in units.
-    pub fn scores(&self) -> Vec<Vec<i32>> {
+    /// For each output and the first `rows` rows, what the teacher's trees add to its base, in units.
+    pub fn scores(&self, rows: usize) -> Vec<Vec<i32>> {
         let in_units = |score: f64| (score / self.unit).round() as i32;
-        above_base(&self.teacher).map(|scores| scores.map(in_units).collect()).collect()
+        above_base(&self.teacher).map(|scores| scores.take(rows).map(in_units).collect()).collect()
     }
 
-    /// A design that has the teacher's scores to explain, and its trees unless they are too many.
-    pub fn design(&self, target: Target, most_tables: usize) -> Design<'_> {
-        let mut design = Design::new(target, &self.grids, self.relevant(), self.scores());
-        self.tables(most_tables).into_iter().flatten().for_each(|table| design.add(table));
+    /// A design that has those scores to explain, and the teacher's trees unless they are too many.
+    pub fn design(&self, target: Target, rows: usize) -> Design<'_> {
+        let mut design = Design::new(target, &self.grids, self.relevant(), self.scores(rows));
+        self.tables(MAX_TABLES).into_iter().flatten().for_each(|table| design.add(table));
         design
     }
 

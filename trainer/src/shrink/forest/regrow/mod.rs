@@ -27,8 +27,6 @@ use self::design::{Design, Terms};
 use super::teacher::Teacher;
 use crate::shrink::Job;
 
-/// The most tables that the search starts from.
-const MAX_TABLES: usize = 800;
 /// The search ends after this many sweeps, or edits of a table, at the latest.
 const MAX_SWEEPS: usize = 80;
 const MAX_EDITS: usize = 5000;
@@ -48,7 +46,7 @@ const AIM: f64 = 0.997;
 pub(super) fn shrink(job: &Job, teacher: &Arc<Teacher>) -> Result<Option<Model>, Cancelled> {
     let is_free = job.model.monotonic.iter().all(|&way| way == 0);
     match is_free.then(|| Meaning::new(Arc::clone(teacher))).flatten() {
-        Some(meaning) => search(job, &meaning, meaning.design(job.target, MAX_TABLES)),
+        Some(meaning) => search(job, &meaning, meaning.design(job.target, usize::MAX)),
         None => Ok(None),
     }
 }
