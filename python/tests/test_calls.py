@@ -29,7 +29,9 @@ def test_training_takes_arrays_lists_and_a_live_teacher(trained, events):
     assert np.corrcoef(pupil.predict(events), trained.predict(events))[0, 1] > 0.9
 
 
-def test_a_sweep_gives_each_model_and_its_size(trained, events):
+def test_a_sweep_gives_each_model_and_its_size(trained, events, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("TRIGSMITH_TOOLS", raising=False)
     largest = trigsmith.train("bdt", events[:99], teacher=trained, trees=5, luts=24, sweep=True)
     models = [largest, *largest.smaller]
     assert [model.size["budget"] for model in models[:2]] == [24, 12]

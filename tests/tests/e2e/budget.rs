@@ -41,22 +41,26 @@ fn yosys_counts_no_more_than_the_budget_and_the_verilog_gives_the_trained_bits()
 #[test]
 fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
     let desk = Desk::default();
-    desk.write(
-        "d.csv",
-        table("a,b,w,y", 2000, |draw| {
+    let events = |rows| {
+        table("a,b,w,y", rows, |draw| {
             let (a, b) = ((1000.0 * draw()).round() / 10.0, draw());
             vec![if b > 0.9 { f64::NAN } else { a }, b, 1.5 + draw(), 500.0 + a * b]
-        }),
-    );
+        })
+    };
+    desk.write("d.csv", events(2000));
+    desk.write("new.csv", events(400));
     desk.write("p.toml", "[inputs.a]\nbits = 11\nsigned = true\nstep = 0.1\nmissing = -1024\n");
     for kind in KINDS {
         let line = format!(
-            "train {kind} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 13ns --json -o m.json"
+            "train {kind} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 13ns --hold-out 0 --json -o m.json"
         );
         let report = without_yosys(&desk, &line).json();
         assert_eq!(report["size"]["counted"], false);
         assert!(report["size"]["luts"].as_f64().unwrap() <= 0.7 * 150.0);
-        assert!(report["quality"]["held_out"].as_f64().unwrap() < 20.0, "{report}");
+        let found = desk.ok("report m.json --data new.csv --label y --weight w --json").json();
+        let [bias, spread] =
+            ["bias", "resolution"].map(|key| found[key]["value"].as_f64().unwrap());
+        assert!(bias.hypot(spread) < 20.0, "{found}");
 
         let manifest = compile_exactly(&desk, "--ports p.toml");
         assert_eq!(
@@ -104,8 +108,8 @@ fn a_budget_that_is_too_small_names_one_that_works_with_a_teacher_on_any_threads
 #[test]
 fn a_sweep_writes_each_model_a_table_and_a_plot() {
     let desk = Desk::default();
-    desk.write("d.csv", ring(1000));
-    without_yosys(&desk, &format!("train {QUICK} --label y --sweep --luts 48 -o m.json"));
+    desk.write("d.csv", ring(300));
+    without_yosys(&desk, "train bdt --trees 10 --data d.csv --label y --sweep --luts 48 -o m.json");
     let front = desk.read("m-front.csv");
     let budgets: Vec<&str> =
         front.lines().skip(1).map(|line| line.split(',').next().unwrap()).collect();

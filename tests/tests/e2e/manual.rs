@@ -43,6 +43,10 @@ fn follow(page: &str) {
             ("trigsmith", line) if line.starts_with("verify") && !line.contains("--on") => {
                 desk.ok(&format!("{line} --on rust"));
             }
+            // Another test places and routes, which is slow.
+            ("trigsmith", line) if line.starts_with("synth") => {
+                desk.ok(&format!("{line} --area-only"));
+            }
             ("trigsmith", line) => drop(desk.ok(line)),
             _ => {
                 let run =
