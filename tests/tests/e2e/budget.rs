@@ -108,8 +108,8 @@ fn a_budget_that_is_too_small_names_one_that_works_with_a_teacher_on_any_threads
 #[test]
 fn a_sweep_writes_each_model_a_table_and_a_plot() {
     let desk = Desk::default();
-    desk.write("d.csv", ring(300));
-    without_yosys(&desk, "train bdt --trees 10 --data d.csv --label y --sweep --luts 48 -o m.json");
+    desk.write("d.csv", ring(1000));
+    without_yosys(&desk, &format!("train {QUICK} --label y --sweep --luts 48 -o m.json"));
     let front = desk.read("m-front.csv");
     let budgets: Vec<&str> =
         front.lines().skip(1).map(|line| line.split(',').next().unwrap()).collect();
