@@ -122,7 +122,9 @@ def test_errors_have_the_command_lines_messages(trained, events, tmp_path):
 
 
 ENDLESS = """
-import threading, numpy as np, trigsmith
+import signal, threading, numpy as np, trigsmith
+# A job that a shell runs in the background starts with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 x = np.random.default_rng(0).normal(size=(20000, 20))
 threading.Timer(0.5, print, ["running"], {"flush": True}).start()
 try:
