@@ -45,7 +45,7 @@ pub fn multiplexer(inputs: usize) -> u64 {
 
 /// A table of `width` bits on at most six signals, and its share of the sum that it enters.
 pub fn summed_table(width: u32) -> f64 {
-    f64::from(width) * 1.15 + SUMMED_BIT
+    f64::from(width) * mapped::FULL_TABLE + SUMMED_BIT
 }
 
 /// A table of `width` bits, whose length is a power of two. Each distinct run of 64 entries takes

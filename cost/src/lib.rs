@@ -3,3 +3,6 @@
 pub mod area;
 pub mod delay;
 pub mod mcu;
+mod prices;
+
+pub use prices::{Fabric, Prices};

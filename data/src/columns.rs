@@ -24,9 +24,40 @@ pub struct Columns {
     /// Columns that are not inputs
     #[cfg_attr(feature = "cli", arg(long, value_name = "COL,..", value_delimiter = ','))]
     pub exclude: Vec<String>,
-    /// A number that stands for a missing input, such as -999
+    /// A number that stands for a missing input, such as -999; `none` says that no number does
     #[cfg_attr(feature = "cli", arg(long, value_name = "NUMBER", allow_hyphen_values = true))]
-    pub missing: Option<f64>,
+    pub missing: Option<Missing>,
+}
+
+/// What the user says of missing values.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Missing {
+    /// This number stands for one. NaN names no number, and only says that some will come.
+    Number(f64),
+    /// No number does: a heap of -999 is an ordinary value.
+    None,
+}
+
+impl Missing {
+    /// The number, if there is one.
+    pub fn number(self) -> Option<f64> {
+        match self {
+            Missing::Number(number) => Some(number),
+            Missing::None => None,
+        }
+    }
+}
+
+impl std::str::FromStr for Missing {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.parse() {
+            Ok(number) => Ok(Missing::Number(number)),
+            Err(_) if text.eq_ignore_ascii_case("none") => Ok(Missing::None),
+            Err(_) => Err("give a number such as -999, or `nan`, or `none`"),
+        }
+    }
 }
 
 impl Columns {

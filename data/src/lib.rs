@@ -16,11 +16,11 @@ mod progress;
 mod reader;
 pub mod stats;
 
-pub use columns::{Columns, Features, Wanted};
+pub use columns::{Columns, Features, Missing, Wanted};
 pub use describe::{Column, Shape, TableInfo, describe, holds_events};
 pub use error::{Error, Result};
 pub use events::Events;
 pub use frame::Chosen;
 pub use labels::{Classes, Labels};
-pub use progress::{Cancelled, Progress, Silent};
+pub use progress::{Cancelled, Progress, Silent, Unseen};
 pub use reader::Reader;

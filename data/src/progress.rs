@@ -23,3 +23,12 @@ pub trait Progress: Sync {
 pub struct Silent;
 
 impl Progress for Silent {}
+
+/// The progress of a step within a larger job: it is not shown, but can be cancelled.
+pub struct Unseen<'a>(pub &'a dyn Progress);
+
+impl Progress for Unseen<'_> {
+    fn advance(&self, _steps: u64) -> Result<(), Cancelled> {
+        self.0.advance(0)
+    }
+}

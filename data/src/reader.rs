@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
                 file.reported = file.reported.max(done);
                 let mut events = block.into_events(&file.path, &self.names)?;
                 events.starts_file = !std::mem::replace(&mut file.has_rows, true);
-                if let Some(marker) = self.options.missing {
+                if let Some(marker) = self.options.missing.and_then(crate::Missing::number) {
                     events.mark_missing(marker);
                 }
                 return Ok(Some(events));

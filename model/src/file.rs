@@ -3,7 +3,7 @@
 use crate::json::Stored;
 use crate::{Error, Model, Result};
 
-const FILE: Stored = Stored { name: Model::FORMAT, version: 1 };
+const FILE: Stored = Stored { name: Model::FORMAT, newest: 1 };
 
 impl Model {
     /// The name that a model's file starts by giving its format.
@@ -11,7 +11,7 @@ impl Model {
 
     /// The bytes of the model's file. The same model always gives the same bytes.
     pub fn to_json(&self) -> Vec<u8> {
-        FILE.write(self)
+        FILE.write(1, self)
     }
 
     /// Reads and checks a file that [`Model::to_json`] wrote.

@@ -93,6 +93,11 @@ impl Format {
         [low + reserved(low), high - reserved(high)]
     }
 
+    /// The lowest and highest numbers that it holds.
+    pub fn limits(&self) -> [f64; 2] {
+        self.ordinary().map(|code| self.value(code))
+    }
+
     /// The number that an ordinary code stands for.
     pub fn value(&self, code: i64) -> f64 {
         self.offset + self.step * code as f64
@@ -116,6 +121,11 @@ impl Format {
             Some(reserved) if code == reserved => code + 1,
             _ => code,
         })
+    }
+
+    /// The number that `x` is rounded and saturated to. NaN stays NaN.
+    pub fn round(&self, x: f64) -> f64 {
+        self.encode(x).map_or(f64::NAN, |code| self.decode(code))
     }
 
     /// A feature as this port is given it. Generated code takes `f32`, so a number from a file is

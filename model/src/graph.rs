@@ -239,6 +239,37 @@ impl Model {
         self.widths()[self.output().0]
     }
 
+    /// The operations that read a value, each with its own.
+    pub fn readers(&self, value: Value) -> impl Iterator<Item = (Value, &Op)> {
+        let ops = self.ops.iter().enumerate().map(|(index, op)| (Value(index), op));
+        ops.filter(move |(_, op)| op.operands().contains(&value))
+    }
+
+    /// The value that the ports carry: the inputs, or the pinned formats that are their only use.
+    pub fn port_value(&self) -> Value {
+        match self.readers(Value::INPUTS).collect::<Vec<_>>()[..] {
+            [(value, Op::Quantise { .. })] => value,
+            _ => Value::INPUTS,
+        }
+    }
+
+    /// Whether trees read the ports, and nothing else does.
+    pub fn reads_only_by_trees(&self) -> bool {
+        let ports = self.port_value();
+        ports != self.output() && self.readers(ports).all(|(_, op)| matches!(op, Op::Forest { .. }))
+    }
+
+    /// Roughly the multiplications and tests that one event takes.
+    pub fn work(&self) -> usize {
+        let cost = |(op, width): (&Op, usize)| match op {
+            Op::Dense { weights, .. } => weights.len(),
+            Op::Convolution { weights, window, .. } => 4 * weights.len() * window.positions(),
+            Op::Forest { forest, .. } => forest.trees.iter().map(|t| 20 * (t.depth() + 1)).sum(),
+            _ => 20 * width,
+        };
+        self.ops.iter().zip(self.widths()).map(cost).sum()
+    }
+
     /// The feature names, if the model has them.
     pub fn feature_names(&self) -> Option<Vec<String>> {
         self.inputs.iter().map(|input| input.name.clone()).collect()

@@ -10,8 +10,8 @@ use serde_json::ser::Formatter;
 pub struct Stored {
     /// What the file holds.
     pub name: &'static str,
-    /// The version that this release writes.
-    pub version: u32,
+    /// The newest version. Each adds to the one before, so all of them are read alike.
+    pub newest: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -22,9 +22,10 @@ struct Envelope<T> {
 }
 
 impl Stored {
-    /// The file's bytes.
-    pub fn write<T: Serialize>(&self, content: &T) -> Vec<u8> {
-        let envelope = Envelope { format: self.name.into(), version: self.version, content };
+    /// The file's bytes. `version` is the oldest that can hold the content, so that content which
+    /// an earlier release wrote keeps its bytes and its hash.
+    pub fn write<T: Serialize>(&self, version: u32, content: &T) -> Vec<u8> {
+        let envelope = Envelope { format: self.name.into(), version, content };
         let mut bytes = vec![];
         let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, Layout::default());
         envelope.serialize(&mut serializer).expect("stored types have only text as keys");
@@ -50,10 +51,10 @@ impl Stored {
         if found.format != self.name {
             return Err(format!("this is a {:?} file, not a {} file", found.format, self.name));
         }
-        if found.version != self.version {
+        if !(1..=self.newest).contains(&found.version) {
             return Err(format!(
-                "this {} file has version {}, and this release reads version {}: upgrade trigsmith",
-                self.name, found.version, self.version
+                "this {} file has version {}, and this release reads up to version {}: upgrade trigsmith",
+                self.name, found.version, self.newest
             ));
         }
         Ok(())

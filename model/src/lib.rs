@@ -7,6 +7,7 @@ mod file;
 mod forest;
 mod format;
 mod function;
+mod gradient;
 mod graph;
 #[cfg(feature = "import")]
 pub mod import;
@@ -14,8 +15,6 @@ pub mod json;
 mod link;
 mod neighbours;
 pub mod product;
-mod score_error;
-mod slopes;
 mod window;
 
 pub use check::{MAX_TREE_DEPTH, MAX_WIDTH};
@@ -27,5 +26,4 @@ pub use function::Function;
 pub use graph::{Input, Lookup, Model, Op, Pooling, Task, Value, repeating};
 pub use link::Link;
 pub use neighbours::{Distance, Neighbours};
-pub use score_error::{ErrorTally, Estimate, ScoreError};
 pub use window::Window;

@@ -78,6 +78,7 @@ def test_missing_values_follow_the_model_or_are_an_error(fixed, trained, events)
     for table in (holed, x, np.ma.masked_equal(np.nan_to_num(x, nan=7777), 7777)):
         with pytest.raises(trigsmith.Error, match='row 5: "eta" is missing'):
             fixed.predict(table)
+    assert trigsmith.compile(trained, events, missing="none").manifest["missing_none"]
     marked = trigsmith.compile(trained, events, missing=-999)
     np.testing.assert_array_equal(marked.predict(np.nan_to_num(x, nan=-999)), marked.predict(holed))
 

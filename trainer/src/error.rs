@@ -17,6 +17,6 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Fails with `complaint` unless the condition `holds`.
-pub(crate) fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<()> {
+pub fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Invalid(complaint())) }
 }

@@ -1,24 +1,21 @@
-//! Fits float models to events, and cheaper models to other models.
+//! Fits float models to events.
 //!
 //! Each method is a module with its `Options` and a function
 //! `fit(&Sample, &Options, &dyn Progress) -> Result<Model>`.
 
 pub mod adaboost;
 pub mod bdt;
-pub mod budget;
 mod error;
 pub mod forest;
 mod grow;
 pub mod knn;
 pub mod network;
-mod progress;
 pub mod qda;
 pub mod quality;
-mod random;
+pub mod random;
 mod sample;
-pub mod shrink;
 
-pub use error::{Error, Result};
+pub use error::{Error, Result, require};
 pub use sample::{Sample, Targets};
 
 /// Where the first of the highest scores is.

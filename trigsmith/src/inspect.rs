@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use trigsmith_codegen::fixed::{self, Range, Value};
 use trigsmith_codegen::netlist::{Estimate, Timing};
 use trigsmith_model::{Forest, Link, Op, Task};
+use trigsmith_optimise::Change;
+use trigsmith_optimise::judge::{Rule, Rules};
 
 use crate::folder::{Manifest, PortEntry};
 use crate::{Compiled, Model, Predictor};
@@ -153,8 +155,22 @@ impl Display for Summary<'_> {
             }
         }
         let (rows, tolerance) = (manifest.error_rows, manifest.tolerance);
-        match (manifest.score_error.zip(manifest.tail_error), manifest.seeded_score_error) {
-            (Some(errors), _) => write_score_error(f, errors, rows, tolerance)?,
+        if let Some(change) = manifest.optimiser {
+            writeln!(
+                f,
+                "The model was {}.",
+                match change {
+                    Change::Rounded => "only rounded",
+                    Change::Pruned => "pruned and rounded",
+                    Change::Refitted => "refitted: its trees were grown anew",
+                    Change::Replaced => "replaced by a smaller network that learned its scores",
+                }
+            )?;
+        }
+        let rules =
+            Rules { overall: manifest.score_error, tails: manifest.tail_error, ..manifest.rules };
+        match (manifest.score_error, manifest.seeded_score_error) {
+            (Some(_), _) => write_score_error(f, &rules, rows, tolerance)?,
             (None, Some(error)) => writeln!(
                 f,
                 "Score error not measured: give --data for that. On seeded rows it is {error:.4}."
@@ -171,7 +187,8 @@ impl Display for Summary<'_> {
                 "For every input code, the raw scores are proven to be within {bound:.3e} of the float model's."
             )?;
         }
-        if let Some(note) = self.compiled.saturation_note(&manifest.saturation) {
+        let inside = self.compiled.saturation_inside_note(manifest.saturation_inside);
+        for note in self.compiled.saturation_note(&manifest.saturation).into_iter().chain(inside) {
             writeln!(f, "{note}")?;
         }
         if let Some(Estimate { luts, flip_flops, dsps, .. }) = manifest.estimate {
@@ -192,17 +209,31 @@ impl Display for Summary<'_> {
     }
 }
 
-/// The line for a score error that was measured on the user's rows.
+/// The lines for a score error that was measured on the user's rows.
 pub(crate) fn write_score_error(
     f: &mut Formatter,
-    (error, tail): (f64, f64),
+    rules: &Rules,
     rows: u64,
     tolerance: f64,
 ) -> fmt::Result {
+    let [error, tail] = [rules.overall, rules.tails].map(Option::unwrap_or_default);
     writeln!(
         f,
         "Score error {error:.4}, and {tail:.4} in the worst 1% tail, on {rows} rows (tolerance {tolerance})."
-    )
+    )?;
+    let others = [
+        ("the worst output", rules.each_output.filter(|&own| own != error), Rule::EachOutput),
+        ("the worst class", rules.each_class, Rule::EachClass),
+        ("the middle 90%", rules.bulk, Rule::Bulk),
+        ("with weights", rules.weights, Rule::Overall),
+        ("the worst input's probes", rules.probes, Rule::Probes),
+        ("the mean on high probes", rules.probe_bias, Rule::ProbeBias),
+    ];
+    let text = |(name, figure, rule): (&str, Option<f64>, Rule)| {
+        Some(format!("{name} {:.4} of {:.4}", figure?, rule.factor() * tolerance))
+    };
+    let others: Vec<String> = others.into_iter().filter_map(text).collect();
+    if others.is_empty() { Ok(()) } else { writeln!(f, "Other rules: {}.", others.join("; ")) }
 }
 
 fn port_line(f: &mut Formatter, port: &PortEntry, width: usize) -> fmt::Result {
@@ -211,7 +242,7 @@ fn port_line(f: &mut Formatter, port: &PortEntry, width: usize) -> fmt::Result {
     if port.bits == 0 {
         return writeln!(f, "  {name:width$}     0  {:>10}  not used", "");
     }
-    let [low, high] = format.ordinary().map(|code| format.value(code) as f32);
+    let [low, high] = format.limits().map(|end| end as f32);
     let exponent = libm::log2(port.step);
     let step = if exponent.fract() == 0.0 && exponent.abs() > 2.0 {
         format!("2^{exponent}")

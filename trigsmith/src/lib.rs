@@ -21,8 +21,8 @@ mod parts;
 pub mod patterns;
 pub mod predict;
 pub mod report;
+mod reservoir;
 mod saturation;
-mod shrink;
 mod source;
 #[cfg(feature = "verify")]
 pub mod synth;
@@ -34,5 +34,5 @@ pub use compile::{Compiled, compile};
 pub use error::{Error, Result};
 pub use predict::{Predictor, load, load_model};
 pub use source::Source;
-pub use trigsmith_data::{Cancelled, Columns, Events, Progress, Silent};
+pub use trigsmith_data::{Cancelled, Columns, Events, Missing, Progress, Silent};
 pub use trigsmith_model::Model;

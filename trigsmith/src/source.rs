@@ -1,6 +1,6 @@
 //! Where a model's events come from.
 
-use trigsmith_data::{Features, Wanted};
+use trigsmith_data::{Features, Missing, Wanted};
 
 use crate::{Columns, Error, Events, Model, Progress, Result};
 
@@ -9,9 +9,9 @@ use crate::{Columns, Error, Events, Model, Progress, Result};
 pub enum Source<'a> {
     /// The files and columns that the options name. There may be no files.
     Files(&'a Columns),
-    /// Events whose features are the model's inputs, in order, and the number that stands for a
-    /// missing value in them, if any does.
-    Memory(&'a Events, Option<f64>),
+    /// Events whose features are the model's inputs, in order, and what the user says of their
+    /// missing values.
+    Memory(&'a Events, Option<Missing>),
 }
 
 /// Blocks of events, in order. The first error is the last item.
@@ -23,13 +23,17 @@ impl<'a> Source<'a> {
         !matches!(self, Source::Files(columns) if columns.data.is_empty())
     }
 
-    /// The number that stands for a missing value: the one given, or else the model's own.
-    pub fn missing_marker(self, model: &Model) -> Option<f64> {
-        let given = match self {
+    /// What the user says of missing values, if anything.
+    pub fn missing(self) -> Option<Missing> {
+        match self {
             Source::Files(columns) => columns.missing,
-            Source::Memory(_, marker) => marker,
-        };
-        given.or(model.missing_marker)
+            Source::Memory(_, missing) => missing,
+        }
+    }
+
+    /// The number that stands for a missing value: as the user says, or else the model's own.
+    pub fn missing_marker(self, model: &Model) -> Option<f64> {
+        self.missing().map_or(model.missing_marker, Missing::number)
     }
 
     /// The model's inputs block by block, with the `extras` columns of a file. A missing value is
@@ -45,7 +49,7 @@ impl<'a> Source<'a> {
             Source::Files(columns) => {
                 let features =
                     model.feature_names().map_or(Features::Count(count), Features::Named);
-                let reader = Columns { missing, ..columns.clone() }
+                let reader = Columns { missing: missing.map(Missing::Number), ..columns.clone() }
                     .stream(&Wanted { features, extras }, progress)?;
                 Box::new(reader.map(|block| Ok(block?)))
             }

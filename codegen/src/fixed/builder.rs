@@ -1,6 +1,6 @@
 //! Builds a program one operation at a time, with the range of every value at hand.
 
-use super::{Format, Graph, Op, Port, Program, Range, Value};
+use super::{Format, Graph, Headroom, Op, Port, Program, Range, Value};
 use crate::{Error, Result};
 
 /// A program under construction.
@@ -52,8 +52,8 @@ impl Builder {
     }
 
     /// Says that the limits of a requantisation are headroom.
-    pub fn mark_headroom(&mut self, value: Value) {
-        self.graph.headroom.push(value);
+    pub fn mark_headroom(&mut self, limits: Headroom) {
+        self.graph.headroom.push(limits);
     }
 
     /// Says which number stands for a missing value.
@@ -98,10 +98,9 @@ impl Builder {
                 renumbered[index] = graph.push(op);
             }
         }
-        graph.headroom.retain(|value| used[value.0]);
-        for value in graph.headroom.iter_mut().chain([&mut graph.scores]) {
-            *value = renumbered[value.0];
-        }
+        let kept = graph.headroom.iter().filter(|limits| used[limits.value().0]);
+        graph.headroom = kept.map(|limits| limits.moved(renumbered[limits.value().0])).collect();
+        graph.scores = renumbered[graph.scores.0];
         Program::new(graph)
     }
 }

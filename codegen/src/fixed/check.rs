@@ -6,7 +6,9 @@
 
 use trigsmith_model::MAX_WIDTH;
 
-use super::{Forest, Graph, Op, Pooling, Port, Range, Rescale, Table, Value, Window, repeating};
+use super::{
+    Forest, Graph, Headroom, Op, Pooling, Port, Range, Rescale, Table, Value, Window, repeating,
+};
 
 type Checked<T> = Result<T, String>;
 
@@ -28,7 +30,10 @@ pub(super) fn ranges(graph: &Graph) -> Checked<Vec<Vec<Range>>> {
     check_results(&graph.outputs, &ranges[ranges.len() - 1])?;
     let scores = ranges.get(graph.scores.0).ok_or("the scores are not one of its values")?;
     check_results(&Port::numbered("score", graph.score_formats.iter().copied()), scores)?;
-    let requantises = |value: &Value| matches!(graph.ops.get(value.0), Some(Op::Requantise { .. }));
+    let requantises = |limits: &Headroom| {
+        matches!(graph.ops.get(limits.value().0), Some(Op::Requantise { .. }))
+            && !matches!(limits, Headroom::Sides { sides, .. } if sides.is_empty())
+    };
     require(graph.headroom.iter().all(requantises), "headroom is not that of a requantisation")?;
     Ok(ranges)
 }

@@ -1,6 +1,6 @@
 //! The plain interpreter, which defines the answer. It is written to be read, not to be fast.
 
-use super::{Op, Pooling, Program, Value, repeating};
+use super::{Headroom, Op, Pooling, Program, Value, repeating};
 
 impl Program {
     /// The output codes for one event's input codes.
@@ -25,11 +25,20 @@ impl Program {
 
     /// Whether the event that gave this trace ran out of headroom inside the model.
     pub fn saturates(&self, trace: &[Vec<i64>]) -> bool {
-        self.headroom.iter().any(|value| {
-            let Op::Requantise { input, rescales } = &self.ops[value.0] else { return false };
-            let unlimited = trace[input.0].iter().zip(rescales.iter().cycle());
-            let mut pairs = unlimited.map(|(&x, rescale)| rescale.round(x)).zip(&trace[value.0]);
-            pairs.any(|(unlimited, &limited)| unlimited != limited && limited != 0)
+        self.headroom.iter().any(|limits| {
+            let Op::Requantise { input, rescales } = &self.ops[limits.value().0] else {
+                return false;
+            };
+            trace[input.0].iter().zip(&trace[limits.value().0]).enumerate().any(|(i, (&x, &y))| {
+                let unlimited = repeating(rescales, i).round(x);
+                unlimited != y
+                    && match limits {
+                        Headroom::NotZero(_) => y != 0,
+                        Headroom::Sides { sides, .. } => {
+                            repeating(sides, i)[usize::from(unlimited > y)]
+                        }
+                    }
+            })
         })
     }
 }

@@ -22,7 +22,7 @@ pub use self::ops::{Op, Replacement, Rescale, Table};
 pub use self::range::Range;
 use crate::{Error, Result};
 
-const FILE: Stored = Stored { name: "trigsmith-fixed", version: 1 };
+const FILE: Stored = Stored { name: "trigsmith-fixed", newest: 2 };
 
 /// One input or output of the core.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,9 +59,36 @@ pub struct Graph {
     pub scores: Value,
     /// What the codes of the raw scores mean.
     pub score_formats: Vec<Format>,
-    /// The [`Op::Requantise`] operations whose limits are headroom and no part of the float model.
-    /// An event that is cut off at one of those limits, other than 0, has saturated.
-    pub headroom: Vec<Value>,
+    /// The limits that are no part of the float model. An event that is cut off at one of them
+    /// has saturated.
+    pub headroom: Vec<Headroom>,
+}
+
+/// The limits of one [`Op::Requantise`] that the float model does not have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+#[expect(missing_docs, reason = "each variant's text explains its fields")]
+pub enum Headroom {
+    /// Every limit but 0, which is taken for a ReLU's. This is all that version 1 could say.
+    NotZero(Value),
+    /// For each element, whether its lower and its upper limit count; `sides` repeats.
+    Sides { value: Value, sides: Vec<[bool; 2]> },
+}
+
+impl Headroom {
+    /// The requantisation.
+    pub fn value(&self) -> Value {
+        let (Headroom::NotZero(value) | Headroom::Sides { value, .. }) = self;
+        *value
+    }
+
+    /// The same limits, after the requantisation has moved to `value`.
+    pub(crate) fn moved(&self, value: Value) -> Self {
+        match self {
+            Headroom::NotZero(_) => Headroom::NotZero(value),
+            Headroom::Sides { sides, .. } => Headroom::Sides { value, sides: sides.clone() },
+        }
+    }
 }
 
 impl Graph {
@@ -110,7 +137,8 @@ impl Program {
 
     /// The text form, as stored in `fixed.ir`.
     pub fn to_text(&self) -> Vec<u8> {
-        FILE.write(&self.graph)
+        let has_sides = self.headroom.iter().any(|clamp| matches!(clamp, Headroom::Sides { .. }));
+        FILE.write(if has_sides { 2 } else { 1 }, &self.graph)
     }
 
     /// Reads and checks the text form.

@@ -99,7 +99,9 @@ fn with_more_inputs(program: Program, more: Vec<Port>) -> Result<(Builder, [Valu
         }
         moved.push(builder.push(op)?);
     }
-    graph.headroom.iter().for_each(|value| builder.mark_headroom(moved[value.0]));
+    for limits in &graph.headroom {
+        builder.mark_headroom(limits.moved(moved[limits.value().0]));
+    }
     builder.mark_missing(graph.missing_marker);
     builder.mark_scores(moved[graph.scores.0], graph.score_formats);
     Ok((builder, [moved[graph.scores.0], moved[moved.len() - 1]]))

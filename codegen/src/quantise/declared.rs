@@ -1,19 +1,31 @@
-//! The ports file: formats that the user declares, and that every compiled folder records.
+//! The ports file: what the user declares, and what every compiled folder records.
 
 use serde::{Deserialize, Serialize};
-use trigsmith_model::{Format, Model, ScoreError};
+use trigsmith_model::{Format, Model, Op, Rounding, repeating};
 
-use super::Request;
-use crate::fixed::{Port, Program};
 use crate::{Error, Result};
 
-/// For each of a model's inputs and outputs, its format if that is declared.
+/// What is declared of each of a model's inputs and outputs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Declared {
     /// One entry per input.
-    pub inputs: Vec<Option<Format>>,
+    pub inputs: Vec<DeclaredPort>,
     /// One entry per output.
-    pub outputs: Vec<Option<Format>>,
+    pub outputs: Vec<DeclaredPort>,
+}
+
+/// One table of a ports file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct DeclaredPort {
+    /// Its codes, unless those are to be derived.
+    #[serde(flatten)]
+    pub format: Option<Format>,
+    /// The physical limits of an input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
+    /// Whether an output is meant to clip the score.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub saturate: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -26,7 +38,8 @@ struct PortsFile {
 impl Declared {
     /// No port is declared.
     pub fn nothing(model: &Model) -> Self {
-        Declared { inputs: vec![None; model.inputs.len()], outputs: vec![None; model.outputs()] }
+        let ports = |count| vec![DeclaredPort::default(); count];
+        Declared { inputs: ports(model.inputs.len()), outputs: ports(model.outputs()) }
     }
 
     /// Reads a ports file for a model. Ports that the file leaves out are derived.
@@ -36,88 +49,81 @@ impl Declared {
             return Err(Error("it declares no ports; give a table such as [inputs.NAME]".into()));
         }
         let outputs: Vec<String> = (0..model.outputs()).map(|i| format!("out{i}")).collect();
-        let declared = Declared {
-            inputs: formats("inputs", file.inputs, &model.port_names())?,
-            outputs: formats("outputs", file.outputs, &outputs)?,
+        Ok(Declared {
+            inputs: ports("inputs", file.inputs, &model.port_names())?,
+            outputs: ports("outputs", file.outputs, &outputs)?,
+        })
+    }
+
+    /// For each input, the format that the user declares, or else the one that the model pins.
+    pub fn input_formats(&self, model: &Model) -> Vec<Option<Format>> {
+        let pinned = |index| match &model.ops[model.port_value().0] {
+            Op::Quantise { formats, .. } => Some(*repeating(formats, index)),
+            _ => None,
         };
-        match declared.outputs.iter().position(|format| format.is_some_and(|f| f.missing.is_some()))
-        {
-            Some(index) => Err(Error(format!("outputs.out{index}: an output is never missing"))),
-            None => Ok(declared),
-        }
+        self.inputs.iter().enumerate().map(|(index, port)| port.format.or(pinned(index))).collect()
     }
 }
 
-fn formats(side: &str, mut table: toml::Table, names: &[String]) -> Result<Vec<Option<Format>>> {
-    let format = |name: &String| {
-        let Some(entry) = table.remove(name) else { return Ok(None) };
-        let in_place = |cause: String| Error(format!("{side}.{name:?}: {}", cause.trim_end()));
-        let format: Format = entry.try_into().map_err(|error| in_place(error.to_string()))?;
-        format.check().map_err(in_place)?;
-        Ok(Some(format))
+impl DeclaredPort {
+    /// The limits that an output's float score is clipped to before it is compared.
+    pub fn clip(&self) -> Option<[f64; 2]> {
+        self.format.filter(|_| self.saturate).map(|format| format.limits())
+    }
+
+    fn parse(entry: toml::Value, is_input: bool) -> std::result::Result<Self, String> {
+        let text = |error: toml::de::Error| error.to_string();
+        let mut table: toml::Table = entry.try_into().map_err(text)?;
+        let range = table.remove("range").map(toml::Value::try_into::<Vec<f64>>).transpose();
+        let range = match range.as_ref().map(Option::as_deref) {
+            Ok(None) => None,
+            Ok(Some(&[low, high])) if low <= high && (high - low).is_finite() => Some([low, high]),
+            _ => return Err("`range` must be two finite numbers, the lower first".into()),
+        };
+        let saturate = table.remove("saturate").map(toml::Value::try_into).transpose();
+        let saturate = saturate.map_err(|_| "`saturate` must be true or false")?;
+        let has_format = !table.is_empty() || range.is_none();
+        let format: Option<Format> =
+            has_format.then(|| table.try_into()).transpose().map_err(text)?;
+        format.iter().try_for_each(Format::check)?;
+        let cause = match format {
+            _ if is_input && saturate.is_some() => "`saturate` is for outputs; inputs always do",
+            _ if !is_input && range.is_some() => "`range` is for inputs",
+            Some(format) if !is_input && format.missing.is_some() => "an output is never missing",
+            Some(format) if !is_input && format.rounding != Rounding::default() => {
+                "it declares a rounding, but outputs round to nearest"
+            }
+            _ => return Ok(DeclaredPort { format, range, saturate: saturate.unwrap_or(false) }),
+        };
+        Err(cause.into())
+    }
+}
+
+fn ports(side: &str, mut table: toml::Table, names: &[String]) -> Result<Vec<DeclaredPort>> {
+    let port = |name: &String| {
+        let Some(entry) = table.remove(name) else { return Ok(DeclaredPort::default()) };
+        DeclaredPort::parse(entry, side == "inputs")
+            .map_err(|cause| Error(format!("{side}.{name:?}: {}", cause.trim_end())))
     };
-    let formats = names.iter().map(format).collect::<Result<_>>()?;
+    let ports = names.iter().map(port).collect::<Result<_>>()?;
     match table.keys().next() {
         Some(unknown) => {
             let known = &names[..names.len().min(40)];
             Err(Error(format!("{side}.{unknown:?} is not one of the model's {side}: {known:?}")))
         }
-        None => Ok(formats),
+        None => Ok(ports),
     }
 }
 
-/// The text of a ports file that declares these ports.
-pub fn ports_file(inputs: &[Port], outputs: &[Port]) -> String {
-    let table = |ports: &[Port]| {
-        let entry = |format| toml::Value::try_from(format).expect("a format is a plain table");
-        ports.iter().map(|port| (port.name.clone(), entry(port.format))).collect()
+/// The text of a ports file that declares these named ports.
+pub fn ports_file([inputs, outputs]: [Vec<(String, DeclaredPort)>; 2]) -> String {
+    let table = |ports: Vec<(String, DeclaredPort)>| {
+        let entry = |port| toml::Value::try_from(port).expect("a port is a plain table");
+        ports.into_iter().map(|(name, port)| (name, entry(port))).collect()
     };
     let file = PortsFile { inputs: table(inputs), outputs: table(outputs) };
     let text = toml::to_string(&file).expect("ports are plain tables");
     format!(
         "# value = offset + step * code. Give this file to --ports to keep the interface.\n\n{text}"
     )
-}
-
-/// The declared port that does most to spoil the scores, in words, if one does.
-pub(super) fn blame(request: &Request, rows: &[f64], program: &Program) -> Option<String> {
-    const ROWS: usize = 2000;
-    const SUSPECTS: usize = 100;
-    let (model, declared) = (request.model, request.declared);
-    let rows = &rows[..rows.len().min(ROWS * model.inputs.len())];
-    let scores = model.scores(rows);
-    let damage = |spoilt: &[f64]| {
-        let error = ScoreError::between(&scores, spoilt, program.outputs.len());
-        error.map_or(0.0, |error| error.tolerance_needed(0.0))
-    };
-    let mut suspects = vec![];
-    for (index, format) in present(&declared.inputs).take(SUSPECTS) {
-        let (spoilt, fault) = pass_through(format, rows, index, model.inputs.len());
-        suspects.push((damage(&model.scores(&spoilt)), &program.inputs[index].name, fault));
-    }
-    for (index, format) in present(&declared.outputs).take(SUSPECTS) {
-        let (spoilt, fault) = pass_through(format, &scores, index, program.outputs.len());
-        suspects.push((damage(&spoilt), &program.outputs[index].name, fault));
-    }
-    let (error, name, fault) = suspects.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (error > 0.0).then(|| format!("the declared port {name:?} alone costs {error:.3}, as {fault}"))
-}
-
-fn present(formats: &[Option<Format>]) -> impl Iterator<Item = (usize, &Format)> {
-    formats.iter().enumerate().filter_map(|(index, format)| Some((index, format.as_ref()?)))
-}
-
-/// Rows with one column rounded and saturated, and what that does to it, in words.
-fn pass_through(format: &Format, rows: &[f64], column: usize, width: usize) -> (Vec<f64>, String) {
-    let (mut rows, mut saturated) = (rows.to_vec(), 0);
-    for x in rows[column..].iter_mut().step_by(width) {
-        saturated += usize::from(format.saturates(*x));
-        *x = format.encode(*x).map_or(*x, |code| format.decode(code));
-    }
-    let ([low, high], step) = (format.ordinary().map(|code| format.value(code)), format.step);
-    let total = rows.len() / width;
-    let fault = format!(
-        "it rounds to steps of {step}, and {saturated} of {total} rows are outside its range of {low} to {high}"
-    );
-    (rows, fault)
 }

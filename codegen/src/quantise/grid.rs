@@ -39,6 +39,12 @@ pub(super) fn exact_step(numbers: impl IntoIterator<Item = f64>, bits: i32) -> O
     Some(if step.is_finite() { step } else { 1.0 })
 }
 
+/// The least factor on a step that keeps `reach` steps within 16 bits, which vector units and
+/// microcontrollers multiply quickly. Only a little precision is given up for that.
+pub(super) fn coarsening_to_narrow(reach: f64) -> Option<f64> {
+    [1.0, 2.0, 4.0].into_iter().find(|factor| reach / factor < f64::from(i16::MAX) - 4.0)
+}
+
 /// The first code from `low` to `high` that fails a test which only lower codes pass, or else
 /// `high + 1`.
 pub(super) fn first_failing(low: i64, high: i64, passes: impl Fn(i64) -> bool) -> i64 {

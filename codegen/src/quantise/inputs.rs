@@ -1,62 +1,29 @@
 //! The formats of the input ports.
 
-use trigsmith_model::{Format, Model, Op, Rounding, Value, repeating};
+use trigsmith_model::{Format, Model, Op, Rounding, Value};
 
-use super::grid::{log2, power_below};
-use super::lower::Headroom;
-use super::study::{Spread, Study, port_value};
-use super::{Budget, Declared, Request};
+use super::grid::{coarsening_to_narrow, log2, power_below};
+use super::{Request, Spread};
 use crate::fixed::Port;
 use crate::{Error, Result};
 
-/// For each input, the format that the user declares, or else the one that the model pins.
-pub(super) fn given_formats(model: &Model, declared: &Declared) -> Result<Vec<Option<Format>>> {
-    let reserves = |format: &Option<Format>| format.is_some_and(|format| format.missing.is_some());
-    if let Some(index) =
-        declared.inputs.iter().position(reserves).filter(|_| !model.accepts_missing)
-    {
-        return Err(Error(format!(
-            "the port {:?} has a code for missing values, but the model does not say what they do",
-            model.port_names()[index]
-        )));
-    }
-    let pinned = |index| match &model.ops[port_value(model).0] {
-        Op::Quantise { formats, .. } => Some(*repeating(formats, index)),
-        _ => None,
-    };
-    Ok(declared.inputs.iter().enumerate().map(|(index, format)| format.or(pinned(index))).collect())
+/// How far an input reaches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct InputRange {
+    /// The lowest and highest values that it may take.
+    pub limits: [f64; 2],
+    /// The part of that in which the scores are followed. Past it they are so large that it is
+    /// enough if they stay so.
+    pub followed: [f64; 2],
 }
 
-/// Refuses events with a missing value that its given format has no code for.
-pub(super) fn check_missing(request: &Request, given: &[Option<Format>]) -> Result<()> {
-    let is_stranded = |&input: &usize| {
-        let mut column = request.rows.iter().skip(input).step_by(given.len());
-        given[input].is_some_and(|format| format.missing.is_none()) && column.any(|x| x.is_nan())
-    };
-    let Some(input) = (0..given.len()).find(is_stranded) else { return Ok(()) };
-    let cause = match request.declared.inputs[input] {
-        Some(_) => "its declared port has no `missing` code",
-        None => "the model pins its format with no code for them: train on such events too",
-    };
-    Err(Error(format!("{:?} has missing values, but {cause}", request.model.port_names()[input])))
-}
-
-/// Every input port: the given ones, and the others derived within a budget.
-pub(super) fn derive(
-    request: &Request,
-    given: &[Option<Format>],
-    study: &Study,
-    budget: Budget,
-) -> Result<Vec<Port>> {
+/// Every input port: the given ones, and the others derived.
+pub(super) fn derive(request: Request, given: &[Option<Format>]) -> Result<Vec<Port>> {
     let model = request.model;
-    let readers: Vec<&Op> =
-        model.ops.iter().filter(|op| op.operands().contains(&Value::INPUTS)).collect();
-    let only_trees =
-        !readers.is_empty() && readers.iter().all(|op| matches!(op, Op::Forest { .. }));
-    let ranges = if only_trees {
-        (0..given.len()).map(|input| around_thresholds(model, input, study, budget)).collect()
+    let ranges = if model.reads_only_by_trees() && model.port_value() == Value::INPUTS {
+        (0..given.len()).map(|input| around_thresholds(request, input)).collect()
     } else {
-        around_data(request, study, budget)
+        around_ranges(request)
     };
     let port = |(index, name): (usize, String)| {
         let reserve = request.missing[index] && model.accepts_missing;
@@ -108,10 +75,11 @@ impl Needed {
 }
 
 /// Trees treat all values past their last threshold alike, so saturating there loses nothing.
-fn around_thresholds(model: &Model, input: usize, study: &Study, budget: Budget) -> Needed {
-    let feature = &study.features[&Value::INPUTS][input];
+fn around_thresholds(request: Request, input: usize) -> Needed {
+    let Request { model, calibration, error, .. } = request;
+    let feature = &calibration.features[&Value::INPUTS][input];
     let (Some([low, high]), Some(step)) =
-        (feature.span(), study.split_step(Value::INPUTS, input, budget.variance))
+        (feature.span(), calibration.split_step(Value::INPUTS, input, error))
     else {
         return Needed::new(0.0, 0.0, 1.0);
     };
@@ -119,7 +87,9 @@ fn around_thresholds(model: &Model, input: usize, study: &Study, budget: Budget)
         let rounding = if truncates(model, input) { Rounding::TowardZero } else { Rounding::Floor };
         return Needed { rounding, ..Needed::new(low.round() - 1.0, high.round(), 1.0) };
     }
-    let whole = study.plentiful && study.spreads[0][input].whole && feature.splits_whole_numbers();
+    let whole = calibration.plentiful
+        && calibration.probed[0][input].whole
+        && feature.splits_whole_numbers();
     let step = if whole { step.max(1.0) } else { step };
     Needed::new(low - step, high + step, step)
 }
@@ -134,25 +104,25 @@ fn truncates(model: &Model, input: usize) -> bool {
     })
 }
 
-/// The range of the rows with headroom, and never much less than the other inputs have.
-fn around_data(request: &Request, study: &Study, budget: Budget) -> Vec<Needed> {
-    let groups = groups(request.model);
+/// Each input's range, and never much less room than the other inputs have.
+fn around_ranges(request: Request) -> Vec<Needed> {
+    let Request { calibration, error, .. } = request;
+    let groups = shared_inputs(request.model);
     let need = |group: &Vec<usize>| {
-        let spread = Spread::pooled(group.iter().map(|&input| study.spreads[0][input]));
-        let splits = group
-            .iter()
-            .filter_map(|&input| study.split_step(Value::INPUTS, input, budget.variance));
+        let spread = Spread::pooled(group.iter().map(|&input| calibration.probed[0][input]));
+        let splits = group.iter().filter_map(|&i| calibration.split_step(Value::INPUTS, i, error));
         let step =
-            power_below(splits.fold(study.step(Value::INPUTS, group, budget.variance), f64::min));
+            power_below(splits.fold(calibration.step(Value::INPUTS, group, error), f64::min));
         let filled = group.iter().any(|&input| request.missing[input]);
-        let whole = study.plentiful && spread.whole && spread.low < spread.high && !filled;
+        let whole = calibration.plentiful && spread.whole && spread.low < spread.high && !filled;
         let step = if whole { step.max(1.0) } else { step };
-        let headroom = Headroom::for_reach(|factor| {
-            let [low, high] = spread.widened(factor);
-            (high - low) / 2.0 / step
-        });
-        let [low, high] = spread.widened(headroom.factor);
-        Needed::new(low, high, step * headroom.coarsening)
+        let ends = group.iter().map(|&input| request.ranges[input].limits);
+        let [low, high] = ends.fold([f64::MAX, f64::MIN], |[a, b], [c, d]| [a.min(c), b.max(d)]);
+        Needed::new(
+            low,
+            high,
+            step * coarsening_to_narrow((high - low) / 2.0 / step).unwrap_or(1.0),
+        )
     };
     let needs: Vec<Needed> = groups.iter().map(need).collect();
     let mut sizes: Vec<i32> =
@@ -171,7 +141,7 @@ fn around_data(request: &Request, study: &Study, budget: Budget) -> Vec<Needed> 
 }
 
 /// The inputs that should share a format: those in one channel of an image, and else each alone.
-fn groups(model: &Model) -> Vec<Vec<usize>> {
+pub fn shared_inputs(model: &Model) -> Vec<Vec<usize>> {
     let mut sources: Vec<Option<Vec<usize>>> = vec![Some((0..model.inputs.len()).collect())];
     let mut leaders: Vec<usize> = (0..model.inputs.len()).collect();
     for op in &model.ops[1..] {

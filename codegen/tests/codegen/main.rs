@@ -1,4 +1,3 @@
 //! Tests of the compiler's stages, through their public interfaces.
 
 mod host;
-mod quantise;

@@ -146,8 +146,7 @@ fn evaluate(op: &Op, prepared: &Prepared, values: &[Cow<[f64]>], widths: &[usize
         Op::Table { input, tables } => each(input, &|i, x| repeating(tables, i).at(x)),
         Op::Quantise { input, formats } => each(input, &|i, x| {
             let format = repeating(formats, i);
-            let x = if *input == Value::INPUTS { format.receive(x) } else { x };
-            format.encode(x).map_or(f64::NAN, |code| format.decode(code))
+            format.round(if *input == Value::INPUTS { format.receive(x) } else { x })
         }),
     }
 }

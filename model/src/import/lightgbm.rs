@@ -76,6 +76,7 @@ pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     }
     let mut model = Model::new("LightGBM", Task::Regression, columns.inputs);
     model.accepts_missing = true;
+    model.monotonic = header.list("monotone_constraints")?;
     model.push(Op::Forest { input: Value::INPUTS, forest: grove.forest });
     set_objective(&mut model, &header.words("objective").collect::<Vec<_>>())?;
     Ok(model)

@@ -12,6 +12,7 @@ mod mcu;
 mod names;
 mod network_tolerance;
 mod networks;
+mod promise;
 mod report;
 mod report_page;
 mod stored;

@@ -3,9 +3,9 @@
 use trigsmith_tests::{Desk, Run, checkout};
 
 #[test]
-fn folders_of_version_1_give_the_answers_that_they_gave_when_they_were_written() {
-    for name in ["forest", "network"] {
-        let folder = checkout().join("tests/stored/1").join(name);
+fn stored_folders_give_the_answers_that_they_gave_when_they_were_written() {
+    for name in ["1/forest", "1/network", "2/student"] {
+        let folder = checkout().join("tests/stored").join(name);
         let stored = |file: &str| std::fs::read_to_string(folder.join(file)).unwrap();
         let desk = Desk::default();
         let predict = |line: &str| Run::of(desk.command(line).current_dir(&folder));

@@ -2,7 +2,8 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use trigsmith_model::{Forest, Growth, Input, Model, Op, ScoreError, Task, Test, Tree, Value};
+use trigsmith_model::{Forest, Growth, Input, Model, Op, Task, Test, Tree, Value};
+use trigsmith_optimise::judge::{Margin, Measurement, Promise};
 use trigsmith_tests::Desk;
 
 /// A desk with `train.csv` and `fresh.csv`. `b` is sometimes missing, and `kind` is a category.
@@ -32,8 +33,12 @@ pub fn shrink(desk: &Desk, folder: &str, tolerance: f64, options: &str) -> serde
     desk.ok(&format!("compile model.json -o {folder} --tolerance {tolerance} {options}"));
     let [float, fixed] = ["model.json", folder]
         .map(|what| desk.ok(&format!("predict {what} --data fresh.csv --raw")).rows());
-    let error = ScoreError::between(&float.concat(), &fixed.concat(), float[0].len()).unwrap();
-    assert!(error.tolerance_needed(0.0) <= 1.05 * tolerance, "{error:?}");
+    let model = Model::from_json(desk.read("model.json").as_bytes()).unwrap();
+    let promise = Promise::new(&model, vec![None; model.outputs()]);
+    let mut measurement = Measurement::new(&promise);
+    measurement.add([&float.concat(), &fixed.concat()], None, None);
+    let verdict = measurement.finish(None);
+    assert!(verdict.tolerance_needed(Margin::NONE) <= 1.05 * tolerance, "{verdict:?}");
     desk.json(&format!("{folder}/manifest.json"))
 }
 

@@ -57,7 +57,12 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(crate) fn rules(&self, sample: &Sample) -> Result<Rules<'_>> {
+    /// Refuses settings that are out of range, or that do not suit the sample.
+    pub fn check(&self, sample: &Sample) -> Result<()> {
+        self.rules(sample).map(drop)
+    }
+
+    fn rules(&self, sample: &Sample) -> Result<Rules<'_>> {
         grow::check_share("--learning-rate", self.learning_rate)?;
         grow::check_share("--subsample", self.subsample)?;
         require((0.0..f64::INFINITY).contains(&self.l2), || "--l2 must be 0 or more".into())?;

@@ -9,9 +9,9 @@ use crate::{Result, Sample};
 
 /// How scores become predictions, and how those are compared with the targets.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Objective {
-    pub output: Output,
-    pub loss: Loss,
+pub struct Objective {
+    pub(crate) output: Output,
+    pub(crate) loss: Loss,
 }
 
 impl Objective {
@@ -51,6 +51,7 @@ impl Objective {
         }
     }
 
+    /// What turns the scores into predictions.
     pub fn link(self) -> Link {
         match self.output {
             Output::Identity => Link::Identity,

@@ -2,24 +2,23 @@
 
 mod architecture;
 mod descent;
-pub(crate) mod imitation;
-pub(crate) mod inlet;
 mod layer;
 mod lbfgs;
-pub(crate) mod loss;
+mod loss;
 mod options;
 mod problem;
-pub(crate) mod scaling;
-pub(crate) mod tables;
+mod scaling;
 mod update;
 
 use trigsmith_data::Progress;
 use trigsmith_model::{Model, Task};
 
 use self::architecture::Architecture;
-use self::loss::Objective;
+pub use self::loss::Objective;
 pub use self::options::{Activation, Image, Loss, Optimizer, Options, Output, Pool};
 use self::problem::Problem;
+pub use self::scaling::Scaling;
+pub use self::update::Moments;
 use crate::error::require;
 use crate::{Error, Result, Sample};
 

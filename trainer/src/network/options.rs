@@ -141,7 +141,8 @@ impl FromStr for Image {
 }
 
 impl Options {
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Refuses settings that are out of range.
+    pub fn check(&self) -> Result<()> {
         let counts = [
             ("--hidden", self.hidden.as_deref().unwrap_or_default()),
             ("--filters", self.filters.as_deref().unwrap_or_default()),

@@ -6,8 +6,10 @@ use crate::Sample;
 
 /// The mean and spread of each channel. Values take the channels in turn, so an image's pixels
 /// share them and a convolution sees the same units everywhere.
-pub(crate) struct Scaling {
+pub struct Scaling {
+    /// One for each channel.
     pub means: Vec<f64>,
+    /// One for each channel; 0 if it never varies.
     pub spreads: Vec<f64>,
     has_missing: bool,
 }
@@ -18,21 +20,15 @@ impl Scaling {
         Scaling { means: vec![0.0], spreads: vec![1.0], has_missing: false }
     }
 
+    /// That of a sample's features.
     pub fn of_features(sample: &Sample, channels: usize) -> Self {
         Scaling::of(channels, sample.weights(), |event| sample.row(event).iter().copied())
     }
 
+    /// That of a sample's targets.
     pub fn of_targets(sample: &Sample, channels: usize) -> Self {
         let targets = |event| (0..sample.outputs()).map(move |output| sample.target(event, output));
         Scaling::of(channels, sample.weights(), targets)
-    }
-
-    /// Gives every channel the same spread, so that a loss weighs them as the score error does.
-    pub fn with_one_spread(mut self) -> Self {
-        let squares = self.spreads.iter().map(|spread| spread * spread).sum::<f64>();
-        let spread = (squares / self.spreads.len() as f64).sqrt();
-        self.spreads.fill(spread);
-        self
     }
 
     fn of<R: Iterator<Item = f32>>(

@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 
 /// The running moments of one parameter's gradient, for a stretch of parameters.
 #[derive(Clone)]
-pub(crate) struct Moments {
+pub struct Moments {
     first: Vec<f32>,
     second: Vec<f32>,
     /// What is left of the zeros that the two moments started from.
@@ -14,6 +14,7 @@ pub(crate) struct Moments {
 const MEMORY: [f32; 2] = [0.9, 0.998];
 
 impl Moments {
+    /// For `len` parameters.
     pub fn new(len: usize) -> Self {
         Moments { first: vec![0.0; len], second: vec![0.0; len], faded: [1.0; 2] }
     }

@@ -1,26 +1,31 @@
 //! `compile`: from a float model to a fixed one, and from that to files.
 
-pub(crate) mod calibration;
+mod efficiency;
 mod emit;
 mod options;
 
 use std::path::Path;
 use std::sync::OnceLock;
 
+use sha2::{Digest, Sha256};
 use trigsmith_codegen::emit::names;
 use trigsmith_codegen::fixed::Program;
 use trigsmith_codegen::plan::Engine;
-use trigsmith_codegen::quantise::{self, Decisions, Declared, Quantised, Request};
+use trigsmith_codegen::quantise::{self, Decisions, Declared};
+use trigsmith_optimise::efficiency::{Limit, smallest_within};
+use trigsmith_optimise::sample::check_sentinels;
+use trigsmith_optimise::{Design, Request, round, shrink};
 
-use self::calibration::Calibration;
-pub use self::options::{Language, Optimize, Options};
+pub use self::efficiency::{EfficiencyLimit, Share};
+pub use self::options::{Language, Optimize, Options, Target};
 use crate::folder::{Hashes, Manifest, hash};
-pub use crate::shrink::{EfficiencyLimit, Share};
-use crate::{Error, Model, Progress, Result, Source, load_model, shrink};
-pub use trigsmith_trainer::shrink::Target;
+use crate::report::Labelling;
+use crate::reservoir::Reservoir;
+use crate::{Error, Missing, Model, Progress, Result, Source, load_model};
 
-/// Fewer events than this say little of how the inputs and scores spread.
-const FEW_EVENTS: usize = 20;
+/// The most rows, and the most values in all, that are kept. A working point needs many more.
+const SAMPLE: [usize; 2] = [200_000, 1 << 23];
+const LABELLED_SAMPLE: [usize; 2] = [usize::MAX, 1 << 24];
 
 /// A float model with its fixed model: what a compiled folder holds, apart from generated code.
 pub struct Compiled {
@@ -60,47 +65,99 @@ pub fn compile(
     progress: &dyn Progress,
 ) -> Result<Compiled> {
     options.check()?;
-    model.missing_marker = source.missing_marker(&model).filter(|marker| marker.is_finite());
+    model.check().map_err(Error::invalid)?;
+    let marker = source.missing_marker(&model);
+    model.missing_marker = marker.filter(|marker| marker.is_finite());
     let declared = match &options.ports {
         Some(path) => read_ports(path, &model)?,
         None => Declared::nothing(&model),
     };
-    let calibration = Calibration::read(&model, source, progress)?;
-    let events = calibration.rows.len() / model.inputs.len();
-    if (1..FEW_EVENTS).contains(&events) {
-        progress.note(&format!(
-            "With under {FEW_EVENTS} events the formats may be far too wide or too narrow. Give a \
-             thousand or more; trees do better with none."
-        ));
+    let terms = options.efficiency.terms()?;
+    let output = terms.map(|_| efficiency::cut_output(&model, options.class)).transpose()?;
+    let (sample, data) = read_sample(&model, source, output, progress)?;
+    let says_none = source.missing() == Some(Missing::None);
+    if model.missing_marker.is_none() && !says_none {
+        check_sentinels(&model, &sample.events.rows)?;
     }
+
     progress.start("Choosing formats", None);
     let request = Request {
         model: &model,
-        rows: &calibration.rows,
-        extremes: &calibration.extremes,
-        missing: &calibration.missing,
+        events: &sample.events,
         declared: &declared,
+        reserve_missing: marker.is_some(),
+        shared_outputs: options.link
+            || options.argmax
+            || options.thresholds > 0 && options.class.is_none(),
         tolerance: options.tolerance(),
+        prices: options.prices(),
+        progress,
     };
-    let (quantised, tolerance) = shrink::as_asked(request, source, options, progress)?;
+    let (design, tolerance) = match (terms.zip(output), options.tolerance) {
+        (Some(((loss, budget), output)), loosest) => {
+            let limit = Limit { is_signal: &sample.is_signal, output, loss, budget, loosest };
+            smallest_within(request, limit).map(|(design, spent)| (design, Some(spent)))?
+        }
+        (None, Some(spent)) => (shrink(request)?, Some(spent)),
+        (None, None) => (round(request)?, None),
+    };
     progress.advance(0)?;
-
-    let Quantised { program, error, bounds, notes } = quantised;
+    let Design { quantised, notes, .. } = &design;
     notes.iter().for_each(|note| progress.note(note));
-    let program = extend(program, &model, options)?;
+
+    let program = extend(quantised.program.clone(), &model, options)?;
     let mut options = Options { tolerance, ..options.clone() };
     options.name.get_or_insert_with(|| "model".into());
     let settings = serde_json::to_vec(&(&options, &declared)).map_err(Error::invalid)?;
-    let hashes = Hashes {
-        model: hash(&model.to_json()),
-        data: calibration.hash,
-        options: hash(&settings),
-        fixed: hash(&program.to_text()),
-    };
-    let manifest = Manifest::new(&program, options, hashes, error, bounds);
+    let (options_hash, fixed) = (hash(&settings), hash(&program.to_text()));
+    let hashes = Hashes { model: hash(&model.to_json()), data, options: options_hash, fixed };
+    let mut manifest = Manifest::new(&program, options, hashes, design, &declared);
+    manifest.missing_none = says_none;
     let mut compiled = Compiled::new(model, program, manifest);
-    compiled.manifest.saturation = compiled.saturation(&calibration.rows);
+    compiled.manifest.saturation = compiled.saturation(&sample.events.rows);
+    compiled.manifest.saturation_inside = compiled.saturation_inside(&sample.events.rows);
     Ok(compiled)
+}
+
+/// A sample of the events, and the SHA-256 of all their values. If there is an `output` to cut on,
+/// the sample says which events are its signal.
+fn read_sample(
+    model: &Model,
+    source: Source,
+    output: Option<usize>,
+    progress: &dyn Progress,
+) -> Result<(Reservoir, Option<String>)> {
+    let unlabelled =
+        || Error::invalid("--max-efficiency-loss needs events with --data and --label");
+    let mut sample = Reservoir::new(model.inputs.len(), output.map_or(SAMPLE, |_| LABELLED_SAMPLE));
+    if !source.is_given() {
+        return output.map_or(Ok((sample, None)), |_| Err(unlabelled()));
+    }
+    let signal = output.map(|output| if model.outputs() == 1 { 1 } else { output });
+    let (labelling, mut hasher) =
+        (signal.map(|_| Labelling::new(model, None)).transpose()?, Sha256::new());
+    for block in source.blocks(model, vec![], progress)? {
+        let block = block?;
+        // The numbers and not their spelling, so that any file of the same events agrees.
+        let canonical = |&x: &f64| if x.is_nan() { f64::NAN } else { x + 0.0 }.to_le_bytes();
+        let weight = |row: usize| block.weights.iter().map(move |weights| &weights[row]);
+        let values = block
+            .features
+            .chunks(block.width())
+            .enumerate()
+            .flat_map(|(at, row)| row.iter().chain(weight(at)));
+        hasher.update(values.map(canonical).collect::<Vec<_>>().as_flattened());
+        let classes = match &labelling {
+            Some(_) if block.labels.is_none() => return Err(unlabelled()),
+            Some(labelling) => labelling.classes(&block)?,
+            None => vec![],
+        };
+        sample.add(
+            &block,
+            &classes.into_iter().map(|class| Some(class) == signal).collect::<Vec<_>>(),
+        );
+    }
+    Ok((sample, Some(hex::encode(hasher.finalize()))))
 }
 
 /// The ports that a file declares for a model.

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 pub use trigsmith_codegen::mcu::Optimize;
 use trigsmith_codegen::netlist;
-use trigsmith_model::ScoreError;
+use trigsmith_optimise::{DEFAULT_TOLERANCE, Fabric, Prices};
 
-use super::{EfficiencyLimit, Target};
+use super::EfficiencyLimit;
 use crate::{Error, Result};
 
 /// A language that a model can be written in.
@@ -39,6 +39,18 @@ impl Language {
             Language::Vhdl => "vhdl",
         }
     }
+}
+
+/// What a tolerance is to buy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// Fewer LUTs
+    #[default]
+    Fpga,
+    /// Fewer instructions and less flash
+    Mcu,
 }
 
 /// The settings of `compile`. The manifest records them.
@@ -92,7 +104,14 @@ pub struct Options {
 impl Options {
     /// The score error that must be kept.
     pub fn tolerance(&self) -> f64 {
-        self.tolerance.unwrap_or(ScoreError::DEFAULT_TOLERANCE)
+        self.tolerance.unwrap_or(DEFAULT_TOLERANCE)
+    }
+
+    pub(crate) fn prices(&self) -> Prices {
+        match self.target {
+            Target::Fpga => Prices::Fpga(Fabric::ULTRASCALE),
+            Target::Mcu => Prices::Mcu,
+        }
     }
 
     pub(super) fn check(&self) -> Result<()> {

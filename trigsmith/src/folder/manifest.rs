@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use trigsmith_codegen::fixed::{Format, Port, Program};
 use trigsmith_codegen::netlist::{Estimate, Timing};
-use trigsmith_model::{Rounding, ScoreError};
+use trigsmith_codegen::quantise::{Declared, DeclaredPort, InputRange};
+use trigsmith_model::Rounding;
+use trigsmith_optimise::judge::Rules;
+use trigsmith_optimise::{Attempt, Change, Design};
 
 use crate::compile::Options;
 
 pub(super) const FORMAT: &str = "trigsmith-folder";
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 /// What a compiled folder holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,20 +35,35 @@ pub struct Manifest {
     pub timing: Option<Timing>,
     /// The estimated area.
     pub estimate: Option<Estimate>,
+    /// Whether the float model was rounded, pruned, refitted or replaced. Version 1 does not say.
+    #[serde(default)]
+    pub optimiser: Option<Change>,
     /// The score error that was to be kept.
     pub tolerance: f64,
     /// Whether the error was measured on the user's events. If not, the next two are absent.
     pub error_measured: bool,
-    /// The score error, on rows that were not fitted.
+    /// The score error, on the certifying rows.
     pub score_error: Option<f64>,
     /// The worst RMS error in a 1% tail, on the same scale and rows.
     pub tail_error: Option<f64>,
+    /// The figure under each rule, on those rows and their probes.
+    #[serde(default)]
+    pub rules: Rules,
     /// The score error on seeded rows, where there were no events.
     pub seeded_score_error: Option<f64>,
     /// The number of rows behind those figures.
     pub error_rows: u64,
     /// How often the sampled events were past the ports' ranges.
     pub saturation: Saturation,
+    /// How many of the first of them saturated inside the model, and how many were looked at.
+    #[serde(default)]
+    pub saturation_inside: [u64; 2],
+    /// Whether the user said that no number stands for a missing value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub missing_none: bool,
+    /// Every candidate design that was tried, and what became of it.
+    #[serde(default)]
+    pub candidates: Vec<Attempt>,
     /// The options, as resolved.
     pub options: Options,
     /// What the design was made from.
@@ -73,6 +91,15 @@ pub struct PortEntry {
     /// How values are encoded, if not to the nearest code with ties to even.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rounding: Option<Rounding>,
+    /// The limits that this input was probed within.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
+    /// The part of those in which the scores are followed, if it is not all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub followed: Option<[f64; 2]>,
+    /// Whether this output is declared to clip the score.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub saturate: bool,
     /// A proven bound on how far this output's raw score is from the float model's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_bound: Option<f64>,
@@ -130,6 +157,16 @@ impl PortEntry {
         Format { bits, signed, step, offset, missing, rounding: self.rounding.unwrap_or_default() }
     }
 
+    /// How far an input was probed. One of version 1 was not.
+    pub fn input_range(&self) -> Option<InputRange> {
+        self.range.map(|limits| InputRange { limits, followed: self.followed.unwrap_or(limits) })
+    }
+
+    /// What a ports file says to keep it, if its codes have this format.
+    pub(crate) fn declared(&self, format: Format) -> DeclaredPort {
+        DeclaredPort { format: Some(format), range: self.range, saturate: self.saturate }
+    }
+
     pub(crate) fn of(port: &Port) -> Self {
         let Format { bits, signed, step, offset, missing, rounding } = port.format;
         let rounding = Some(rounding).filter(|rounding| *rounding != Rounding::default());
@@ -141,6 +178,9 @@ impl PortEntry {
             offset,
             missing,
             rounding,
+            range: None,
+            followed: None,
+            saturate: false,
             error_bound: None,
         }
     }
@@ -151,41 +191,61 @@ impl Manifest {
         program: &Program,
         options: Options,
         hashes: Hashes,
-        error: Option<ScoreError>,
-        bounds: Option<Vec<f64>>,
+        design: Design,
+        declared: &Declared,
     ) -> Self {
         let mut outputs: Vec<PortEntry> = program.outputs.iter().map(PortEntry::of).collect();
-        for (output, bound) in outputs.iter_mut().zip(bounds.unwrap_or_default()) {
+        for (output, bound) in outputs.iter_mut().zip(design.quantised.bounds.unwrap_or_default()) {
             output.error_bound = Some(bound).filter(|bound| bound.is_finite());
         }
-        let (measured, seeded) = if hashes.data.is_some() { (error, None) } else { (None, error) };
+        outputs
+            .iter_mut()
+            .zip(&declared.outputs)
+            .for_each(|(port, own)| port.saturate = own.saturate);
+        let mut inputs: Vec<PortEntry> = program.inputs.iter().map(PortEntry::of).collect();
+        for (input, InputRange { limits, followed }) in inputs.iter_mut().zip(design.ranges) {
+            (input.range, input.followed) =
+                (Some(limits), Some(followed).filter(|part| *part != limits));
+        }
+        let (found, none) = (design.verdict.rules(), Rules::default());
+        let (rules, seeded) = if hashes.data.is_some() { (found, none) } else { (none, found) };
         Manifest {
             format: FORMAT.into(),
             version: VERSION,
             generator: concat!("trigsmith ", env!("CARGO_PKG_VERSION")).into(),
             name: options.name.clone().unwrap_or_default(),
-            inputs: program.inputs.iter().map(PortEntry::of).collect(),
+            inputs,
             outputs,
             latency_cycles: None,
             interval: None,
             timing: None,
             estimate: None,
             tolerance: options.tolerance(),
-            error_measured: measured.is_some(),
-            score_error: measured.map(|error| error.overall.value),
-            tail_error: measured.map(|error| error.tail.value),
-            seeded_score_error: seeded.map(|error| error.overall.value),
-            error_rows: error.map_or(0, |error| error.rows),
+            optimiser: Some(design.change),
+            error_measured: rules.overall.is_some(),
+            score_error: rules.overall,
+            tail_error: rules.tails,
+            rules,
+            seeded_score_error: seeded.overall,
+            error_rows: if found.overall.is_some() { design.verdict.rows } else { 0 },
             saturation: Saturation::default(),
+            saturation_inside: [0; 2],
+            missing_none: false,
+            candidates: design.log,
             options,
             hashes,
             files: vec![],
         }
     }
 
+    /// Whether it was made under the rules of the first release, which had no probes.
+    pub fn is_of_first_release(&self) -> bool {
+        self.version == 1
+    }
+
     /// The names of the ports that another design does not have in the same place and format.
     pub(super) fn ports_unlike(&self, other: &Manifest) -> Vec<String> {
-        let bare = |port: &PortEntry| PortEntry { error_bound: None, ..port.clone() };
+        let bare = |port: &PortEntry| (port.name.clone(), port.format());
         let sides = [(&self.inputs, &other.inputs), (&self.outputs, &other.outputs)];
         let unlike = sides.into_iter().flat_map(|(own, theirs)| {
             let differs =

@@ -46,11 +46,11 @@ impl Manifest {
             Header { format, .. } if format != manifest::FORMAT => {
                 Err(foreign(format!("its format is {format:?}")))
             }
-            Header { version: manifest::VERSION, .. } => {
+            Header { version: 1..=manifest::VERSION, .. } => {
                 serde_json::from_slice(&bytes).map_err(Error::in_file(&path))
             }
             Header { version, .. } => Err(Error::in_file(&path)(format!(
-                "it has version {version}, and this release reads version {}: upgrade trigsmith",
+                "it has version {version}, and this release reads up to version {}: upgrade trigsmith",
                 manifest::VERSION
             ))),
         }
@@ -112,8 +112,10 @@ impl Compiled {
         progress.advance(0)?;
         let (model, program) = (&self.model, &self.program);
         // Only raw scores have formats that a ports file can declare.
-        let scores = Port::numbered("out", program.score_formats.iter().copied());
-        let ports = ports_file(&program.inputs[..model.inputs.len()], &scores);
+        let inputs = manifest.inputs[..model.inputs.len()].iter().map(|port| (port, port.format()));
+        let outputs = manifest.outputs.iter().zip(program.score_formats.iter().copied());
+        let declare = |(port, format): (&PortEntry, _)| (port.name.clone(), port.declared(format));
+        let ports = ports_file([inputs.map(declare).collect(), outputs.map(declare).collect()]);
         let (model, program) = rayon::join(|| model.to_json(), || program.to_text());
         files.extend([
             File::new(MODEL, model),

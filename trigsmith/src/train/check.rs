@@ -3,7 +3,6 @@
 use trigsmith_trainer::quality::{Exam, Quality};
 use trigsmith_trainer::{Error, Result, Sample, forest};
 
-use super::budget::Search;
 use super::method::Method;
 use super::{Job, Size, Trained};
 use crate::{Cancelled, Model, Progress};
@@ -68,7 +67,7 @@ impl Course<'_> {
         let Some(luts) = self.luts else {
             return Ok(self.unjudged(job.finish(method.fit(sample, progress)?)?, None));
         };
-        let (model, size) = Search { job, method, sample, luts, is_kept, progress }.run()?;
+        let (model, size) = super::budget::fit(job, method, sample, (luts, is_kept), progress)?;
         Ok(self.unjudged(model, Some(size)))
     }
 

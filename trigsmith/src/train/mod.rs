@@ -23,7 +23,7 @@ use self::method::Method;
 pub use self::options::{ClassicOptions, Distance, Kind, Options, Task, TreeOptions};
 use self::table::Table;
 use self::teacher::Teacher;
-use crate::{Columns, Error, Events, Model, Progress, Result};
+use crate::{Columns, Error, Events, Missing, Model, Progress, Result};
 
 /// What training gives.
 #[derive(Clone, Debug)]
@@ -70,6 +70,7 @@ impl<'a> Job<'a> {
         let load = |path: &std::path::PathBuf| Teacher::load(path, options.task, progress);
         let teacher = options.teacher.as_ref().map(load).transpose()?;
         let inherited = teacher.as_ref().and_then(|teacher| teacher.model.missing_marker);
+        let inherited = inherited.map(Missing::Number);
         let columns = Columns { missing: columns.missing.or(inherited), ..columns.clone() };
         Ok(Job { options, columns, teacher, progress })
     }
@@ -139,7 +140,7 @@ impl<'a> Job<'a> {
         if self.columns.features.is_empty() && self.teacher.is_none() {
             habits::refuse_giveaways(&sample)?;
         }
-        if options.scales_features() {
+        if options.scales_features() && self.columns.missing != Some(Missing::None) {
             outliers::refuse_wild_values(&sample)?;
         }
         habits::weigh(sample, options.balance, self.progress)
@@ -147,7 +148,8 @@ impl<'a> Job<'a> {
 
     /// Adds to a fitted model what its method does not know.
     fn finish(&self, mut model: Model) -> trigsmith_trainer::Result<Model> {
-        model.missing_marker = self.columns.missing.filter(|marker| marker.is_finite());
+        model.missing_marker =
+            self.columns.missing.and_then(Missing::number).filter(|x| x.is_finite());
         if !self.options.signal.is_empty() {
             model.classes.clear();
         }

@@ -10,6 +10,8 @@ const FAR: f64 = 8.0;
 /// the spread this many times that of the others.
 const RARE: f64 = 1e-3;
 const SWAMPING: f64 = 100.0;
+/// A feature is sparse if it is 0 in this share of the events.
+const SPARSE: f64 = 0.9;
 
 /// The number, sum and sum of squares of some values.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +27,8 @@ impl Moments {
     }
 }
 
-/// Refuses a feature whose spread is nearly all that of a very few events.
+/// Refuses a feature whose spread is nearly all that of a very few events. A sparse feature is
+/// judged by the events in which it fires.
 pub(super) fn refuse_wild_values(sample: &Sample) -> Result<()> {
     let rows = || {
         sample
@@ -34,12 +37,18 @@ pub(super) fn refuse_wild_values(sample: &Sample) -> Result<()> {
             .filter(|(_, weight)| **weight != 0.0)
             .map(|(row, _)| row)
     };
+    let mut zeros = vec![0; sample.width()];
+    rows().for_each(|row| zeros.iter_mut().zip(row).for_each(|(n, &x)| *n += u32::from(x == 0.0)));
+    let is_sparse: Vec<bool> =
+        zeros.iter().map(|&n| f64::from(n) > SPARSE * sample.len() as f64).collect();
     let within = |bounds: &[[f64; 2]]| {
         let mut all = vec![Moments::default(); sample.width()];
         for row in rows() {
-            for ((Moments(sums), &x), [low, high]) in all.iter_mut().zip(row).zip(bounds) {
+            for (((Moments(sums), &x), [low, high]), &is_sparse) in
+                all.iter_mut().zip(row).zip(bounds).zip(&is_sparse)
+            {
                 let x = f64::from(x);
-                if (low..=high).contains(&&x) {
+                if !(is_sparse && x == 0.0) && (low..=high).contains(&&x) {
                     *sums = [sums[0] + 1.0, sums[1] + x, sums[2] + x * x];
                 }
             }
@@ -60,7 +69,7 @@ pub(super) fn refuse_wild_values(sample: &Sample) -> Result<()> {
                 values.max_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or_default();
             return Err(Error::invalid(format!(
                 "{:?} has the value {:e}, where its others are {:.2e} ± {:.1e}. That would swamp \
-                 the feature's scaling: correct it, give it as --missing, or train plain trees",
+                 the feature's scaling: correct it, give it as --missing, or give --missing none if it is an ordinary value",
                 sample.names()[feature],
                 wildest as f32,
                 rest.mean(),

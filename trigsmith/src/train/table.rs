@@ -55,7 +55,10 @@ impl Table {
 
     /// Takes the `wanted` features of events in memory.
     pub fn of(mut events: Events, columns: &Columns, wanted: Features) -> Result<Self> {
-        columns.missing.inspect(|&marker| events.mark_missing(marker));
+        columns
+            .missing
+            .and_then(crate::Missing::number)
+            .inspect(|&marker| events.mark_missing(marker));
         let names = match wanted {
             Features::Named(names) => names,
             _ if !columns.features.is_empty() => columns.features.clone(),

@@ -9,7 +9,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use trigsmith_codegen::fixed::{Op, Program};
-use trigsmith_model::{ErrorTally, ScoreError};
+use trigsmith_optimise::judge::{Margin, Measurement, Promise, Scorer};
+use trigsmith_optimise::sample::{Probes, check_sentinels};
 use trigsmith_verify::Job;
 pub use trigsmith_verify::{Footprint, Outcome, Target};
 
@@ -17,6 +18,7 @@ pub use self::budget::Budget;
 pub use self::report::Report;
 use self::runs::Runs;
 use crate::folder::{Saturation, VERIFICATION, hash};
+use crate::reservoir::Reservoir;
 use crate::{Compiled, Error, Events, Progress, Result, Source, files};
 
 /// The most codes of edge cases that are made.
@@ -24,7 +26,10 @@ const EDGE_CODES: usize = 1 << 22;
 /// The most edge cases that a simulator or emulator runs.
 const SIMULATED_EDGES: usize = 6000;
 /// The standard errors by which a figure may pass the tolerance.
-const SAMPLING_ALLOWANCE: f64 = 2.0;
+const SAMPLING_ALLOWANCE: Margin = Margin::Lenient(2.0);
+/// The most rows, and the most values in all, that probes are made from, and the probes' seed.
+const PROBED: [usize; 2] = [1 << 14, 1 << 22];
+const PROBE_SEED: usize = 99;
 
 /// The settings of `verify`.
 #[derive(Clone, Debug, Default)]
@@ -67,8 +72,15 @@ pub fn verify(
     let answers = interpret(program, &edges);
     runs.feed_edges(&edges, &answers.outputs, SIMULATED_EDGES);
 
+    let outputs = manifest.outputs.iter().zip(&program.score_formats);
+    let promise = Promise::new(
+        &compiled.model,
+        outputs.map(|(port, &format)| port.declared(format).clip()).collect(),
+    );
+    let promise = if manifest.is_of_first_release() { promise.of_first_release() } else { promise };
     let mut measured = Measured {
-        errors: ErrorTally::new(program.score_formats.len()),
+        errors: Measurement::new(&promise),
+        sample: Reservoir::new(compiled.model.inputs.len(), PROBED),
         saturation: Saturation::default(),
         saturated_inside: 0,
     };
@@ -77,6 +89,11 @@ pub fn verify(
         let (inputs, outputs) = measured.add(&compiled, &block?)?;
         runs.feed_rows(&inputs, &outputs);
         progress.advance(0)?;
+    }
+    let is_settled =
+        manifest.missing_none || manifest.is_of_first_release() || source.missing().is_some();
+    if !is_settled && compiled.model.missing_marker.is_none() {
+        check_sentinels(&compiled.model, &measured.sample.events.rows)?;
     }
     let report = measured.report(&compiled, runs, options);
     let text = serde_json::to_string_pretty(&report).map_err(Error::invalid)?;
@@ -126,13 +143,14 @@ fn interpret(program: &Program, inputs: &[i64]) -> Answers {
 }
 
 /// What the user's events have shown so far.
-struct Measured {
-    errors: ErrorTally,
+struct Measured<'a> {
+    errors: Measurement<'a>,
+    sample: Reservoir,
     saturation: Saturation,
     saturated_inside: u64,
 }
 
-impl Measured {
+impl Measured<'_> {
     /// Takes in a block, and gives its input codes and the interpreter's output codes.
     fn add(&mut self, compiled: &Compiled, events: &Events) -> Result<(Vec<i64>, Vec<i64>)> {
         let mut inputs =
@@ -146,43 +164,63 @@ impl Measured {
                 "{place}: the float model has no finite score for this event"
             )));
         }
-        self.errors.add(&floats, &answers.scores);
+        self.errors.add([&floats, &answers.scores], None, events.weights.as_deref());
+        self.sample.add(events, &[]);
         self.saturation += compiled.saturation(&events.features);
         self.saturated_inside += answers.saturated;
         Ok((inputs, answers.outputs))
     }
 
     fn report(self, compiled: &Compiled, runs: Runs, options: &Options) -> Report {
-        let (error, tolerance) = (self.errors.finish(), compiled.manifest.tolerance);
+        let probed = probe(compiled, &self.sample.events.rows);
+        let verdict =
+            self.errors.finish(probed.as_ref().map(|(probes, scores)| (probes, &scores[..])));
+        let (rules, tolerance) = (verdict.rules(), compiled.manifest.tolerance);
+        let inside = compiled.saturation_inside_note([self.saturated_inside, self.saturation.rows]);
         let mut report = Report {
             design: compiled.manifest.hashes.design(),
             tolerance,
-            score_error: error.map(|error| error.overall.value),
-            tail_error: error.map(|error| error.tail.value),
-            saturation_note: compiled.saturation_note(&self.saturation),
+            score_error: rules.overall,
+            tail_error: rules.tails,
+            rules,
+            saturation_notes: compiled
+                .saturation_note(&self.saturation)
+                .into_iter()
+                .chain(inside)
+                .collect(),
             rows: self.saturation.rows,
             saturated_rows: self.saturation.saturated_rows,
             saturated_inside_rows: self.saturated_inside,
             ..runs.finish(options)
         };
-        if let Some(error) = error
-            && error
-                .tolerance_needed(-SAMPLING_ALLOWANCE)
-                .partial_cmp(&tolerance)
-                .is_none_or(|order| order.is_gt())
-        {
-            let (overall, tail, limit) =
-                (error.overall.value, error.tail.value, ScoreError::TAIL_FACTOR * tolerance);
-            report.failures.push(format!(
-                "on these events the score error is {overall:.4} ({tolerance} allowed), and {tail:.4} in the worst \
-                 tail ({limit:.4} allowed); compile with --data that is like them"
-            ));
+        for figure in verdict.failures(tolerance, SAMPLING_ALLOWANCE) {
+            let figure = figure.against(tolerance);
+            report
+                .failures
+                .push(format!("on these events {figure}; compile with --data that is like them"));
         }
         if hash(&compiled.program.to_text()) != compiled.manifest.hashes.fixed {
             report.failures.push("fixed.ir has changed since it was compiled".into());
         }
         Report { passed: report.failures.is_empty(), ..report }
     }
+}
+
+/// Probes from some rows, over the ranges that the folder records, and their fixed scores.
+fn probe(compiled: &Compiled, rows: &[f64]) -> Option<(Probes, Vec<f64>)> {
+    let (model, width) = (&compiled.model, compiled.model.inputs.len());
+    let ports = &compiled.manifest.inputs[..width];
+    let ranges = ports
+        .iter()
+        .map(|port| port.input_range())
+        .collect::<Option<Vec<_>>>()
+        .filter(|_| !rows.is_empty())?;
+    let formats: Vec<_> = ports.iter().map(|port| Some(port.format())).collect();
+    let missing: Vec<bool> =
+        ports.iter().map(|port| port.missing.is_some() && model.accepts_missing).collect();
+    let probes = Probes::draw(model, rows, &ranges, &formats, &missing, [1, PROBE_SEED]);
+    let scores = Scorer::new(&compiled.program.scoring()).scores(&probes.rows, width);
+    Some((probes, scores))
 }
 
 /// Puts each threshold input just below, on, or just above one of the event's own outputs.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
+use trigsmith_optimise::judge::Rules;
 
 use super::{Footprint, Outcome, Target};
 use crate::inspect::write_score_error;
@@ -21,6 +22,9 @@ pub struct Report {
     pub score_error: Option<f64>,
     /// The worst RMS error in a 1% tail, on the same scale.
     pub tail_error: Option<f64>,
+    /// The figure under each rule of promise 2.
+    #[serde(default)]
+    pub rules: Rules,
     /// The score error that the folder was compiled to keep.
     pub tolerance: f64,
     /// The number of the user's events.
@@ -29,9 +33,9 @@ pub struct Report {
     pub saturated_rows: u64,
     /// Those in which a value inside the model ran out of headroom.
     pub saturated_inside_rows: u64,
-    /// What saturating the ports did, in words.
+    /// What saturating did, in words.
     #[serde(skip)]
-    pub saturation_note: Option<String>,
+    pub saturation_notes: Vec<String>,
     /// Each back end that was run.
     pub targets: BTreeMap<Target, Outcome>,
     /// Each back end that could not be run, with the reason and what to install.
@@ -60,22 +64,16 @@ impl Display for Report {
         for (target, reason) in &self.not_run {
             writeln!(f, "  {:10}not run: {reason}", target.name())?;
         }
-        let Report { rows, tolerance, saturated_inside_rows: inside, .. } = self;
-        match self.score_error.zip(self.tail_error) {
-            Some(errors) => write_score_error(f, errors, *rows, *tolerance)?,
+        let Report { rows, tolerance, .. } = self;
+        match self.score_error {
+            Some(_) => write_score_error(f, &self.rules, *rows, *tolerance)?,
             None if *rows == 0 => writeln!(f, "Score error not measured: give --data for that.")?,
             None => writeln!(
                 f,
                 "Score error not measured: the float scores of these rows do not vary."
             )?,
         }
-        self.saturation_note.iter().try_for_each(|note| writeln!(f, "{note}"))?;
-        if *inside > 0 {
-            writeln!(
-                f,
-                "{inside} of {rows} rows saturate inside the model. Their scores may be off."
-            )?;
-        }
+        self.saturation_notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
         self.failures.iter().try_for_each(|failure| writeln!(f, "FAILED: {failure}"))?;
         if self.passed { writeln!(f, "Passed.") } else { Ok(()) }
     }

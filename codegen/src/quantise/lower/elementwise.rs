@@ -18,7 +18,7 @@ impl Lowering<'_> {
         // Codes are made finer where a value to fill in would otherwise be rounded too much.
         let refine = |(i, element): (usize, &Meaning)| {
             let coarse = element.missing.is_some() && !element.has_code_for(*repeating(values, i));
-            let ratio = element.scale.abs() / self.study.step(node, &[i], self.budget.variance);
+            let ratio = element.scale.abs() / self.calibration.step(node, &[i], self.request.error);
             let multiplier =
                 if coarse && ratio > 8.0 { power_above(ratio.min(1e9)) as i64 } else { 1 };
             let finer = Meaning {
@@ -56,7 +56,7 @@ impl Lowering<'_> {
         let scales = |signal: &Signal| {
             shortest_repeat(signal.elements.iter().map(|e| e.scale).collect()).len()
         };
-        let period = if self.readers(node).any(|(_, op)| {
+        let period = if self.model.readers(node).any(|(_, op)| {
             matches!(op, trigsmith_model::Op::Dense { .. } | trigsmith_model::Op::Multiply { .. })
         }) {
             width

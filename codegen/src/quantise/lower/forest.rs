@@ -1,7 +1,5 @@
 //! Lowers a forest: thresholds become codes, and leaves become integers.
 
-use trigsmith_model::Task;
-
 use super::simplify::simplified;
 use super::{Lowering, Meaning, Signal};
 use crate::Result;
@@ -22,8 +20,8 @@ impl Lowering<'_> {
         forest: &Forest<f64>,
     ) -> Result<Signal> {
         let signal = self.signals[input.0].clone();
-        let step = self.leaf_step(node, forest, &signal);
-        let round = |leaf: f64| (leaf / step).round();
+        let steps = self.leaf_steps(node, forest, &signal);
+        let round = |leaf: f64, output: usize| (leaf / steps[output]).round();
         let missing: Vec<Option<i64>> =
             signal.elements.iter().map(|element| element.missing).collect();
         let ranges = self.ranges(&signal);
@@ -36,7 +34,8 @@ impl Lowering<'_> {
                 right: split.right,
             };
             let splits = tree.splits.iter().map(split).collect();
-            let leaves = tree.leaves.iter().map(|&leaf| round(leaf) as i64).collect();
+            let leaves = tree.leaves.iter().zip((tree.output..).take(tree.width).cycle());
+            let leaves = leaves.map(|(&leaf, output)| round(leaf, output) as i64).collect();
             simplified(
                 &Tree { output: tree.output, width: tree.width, splits, leaves },
                 ranges,
@@ -50,27 +49,28 @@ impl Lowering<'_> {
         let mut reach = vec![0.0; forest.base.len()];
         for tree in &forest.trees {
             let astray = tree.splits.iter().any(|split| signal.elements[split.feature].slack > 0.0);
-            for lane in 0..tree.width {
+            for (lane, output) in (tree.output..).take(tree.width).enumerate() {
                 let leaves = || tree.leaves[lane..].iter().step_by(tree.width).copied();
                 let ([low, high], [under, over]) =
-                    (ends(leaves()), ends(leaves().map(|x| round(x) * step - x)));
+                    (ends(leaves()), ends(leaves().map(|x| round(x, output) * steps[output] - x)));
                 let turn = if astray { high - low } else { 0.0 };
-                errors[tree.output + lane][0] += under - turn;
-                errors[tree.output + lane][1] += over + turn;
-                reach[tree.output + lane] += low.abs().max(high.abs());
+                errors[output][0] += under - turn;
+                errors[output][1] += over + turn;
+                reach[output] += low.abs().max(high.abs());
             }
         }
-        let start = |((&base, [under, over]), reach): ((&f64, [f64; 2]), f64)| {
+        let start = |output: usize| {
+            let (base, step, [under, over]) = (forest.base[output], steps[output], errors[output]);
             // A base that dwarfs the leaves would only widen the sum.
-            let apart = self.model.task != Task::Multiclass && base.abs() > 4.0 * reach;
-            let (code, shift) = if apart { (0.0, base) } else { (round(base), 0.0) };
+            let apart = !self.request.shared_outputs && base.abs() > 4.0 * reach[output];
+            let (code, shift) = if apart { (0.0, base) } else { (round(base, output), 0.0) };
             let error = code * step + shift - base;
             (
                 code as i64,
                 Meaning::new(step, shift, (under + error).abs().max((over + error).abs())),
             )
         };
-        let (base, elements) = forest.base.iter().zip(errors).zip(reach).map(start).unzip();
+        let (base, elements) = (0..forest.base.len()).map(start).unzip();
         let value = self.builder.push(Op::Forest {
             input: signal.value,
             missing,
@@ -79,24 +79,33 @@ impl Lowering<'_> {
         Ok(Signal { value, elements, pinned: signal.pinned })
     }
 
-    /// One step for all leaves, which is a power of two once the scaling after the forest is done.
-    fn leaf_step(&self, node: Value, forest: &Forest<f64>, input: &Signal) -> f64 {
-        let sensitivities = &self.study.sensitivities[node.0];
-        let lanes =
-            forest.trees.iter().flat_map(|tree| &sensitivities[tree.output..][..tree.width]);
-        let noise: f64 =
-            lanes.chain(sensitivities).map(|sensitivity| sensitivity.powi(2) / 12.0).sum();
-        let wanted = (LEAF_SHARE * self.study.constant_share(self.budget.variance) / noise).sqrt();
-
-        let numbers =
-            || forest.trees.iter().flat_map(|tree| &tree.leaves).chain(&forest.base).copied();
-        let wanted = wanted.min(numbers().map(f64::abs).fold(f64::MIN_POSITIVE, f64::max));
-        let gain = self.gain(node, 0).abs();
-        let rounded = power_below(wanted * gain) / gain;
-        let pinned = input.pinned && input.is_exact();
-        exact_step(numbers(), EXACT_BITS)
-            .filter(|&exact| pinned || exact >= rounded)
-            .unwrap_or(rounded)
+    /// The step of each output's leaves, which is a power of two once the scaling after the forest
+    /// is done. Outputs that must share a format share it too.
+    fn leaf_steps(&self, node: Value, forest: &Forest<f64>, input: &Signal) -> Vec<f64> {
+        let (sensitivities, count) = (&self.calibration.sensitivities[node.0], forest.base.len());
+        let mut numbers: Vec<Vec<f64>> = forest.base.iter().map(|&base| vec![base]).collect();
+        let mut terms = vec![1.0; count];
+        for tree in &forest.trees {
+            for (lane, output) in (tree.output..).take(tree.width).enumerate() {
+                numbers[output].extend(tree.leaves[lane..].iter().step_by(tree.width));
+                terms[output] += 1.0;
+            }
+        }
+        let share = LEAF_SHARE * self.calibration.constant_share(self.request.error) / count as f64;
+        let step = |outputs: std::ops::Range<usize>| {
+            let noise = outputs.clone().map(|i| terms[i] * sensitivities[i].powi(2) / 12.0);
+            let wanted = (share * outputs.len() as f64 / noise.sum::<f64>()).sqrt();
+            let numbers = || numbers[outputs.clone()].iter().flatten().copied();
+            let wanted = wanted.min(numbers().map(f64::abs).fold(f64::MIN_POSITIVE, f64::max));
+            let gain = self.gain(node, outputs.start).abs();
+            let rounded = power_below(wanted * gain) / gain;
+            let pinned = input.pinned && input.is_exact();
+            exact_step(numbers(), EXACT_BITS).filter(|&x| pinned || x >= rounded).unwrap_or(rounded)
+        };
+        match self.request.shared_outputs {
+            true => vec![step(0..count); count],
+            false => (0..count).map(|output| step(output..output + 1)).collect(),
+        }
     }
 
     /// The codes of one feature that stand for values which pass a test.
@@ -105,12 +114,13 @@ impl Lowering<'_> {
         let (element, Range { low, high }) =
             (&signal.elements[feature], self.ranges(signal)[feature]);
         let is_cell = input == Value::INPUTS
-            && self.cells[feature]
+            && (self.request.declared_cells
+                || self.request.declared.inputs[feature].format.is_none())
             && !self.model.inputs[feature].categorical;
-        let study = &self.study.features[&input][feature];
+        let thresholds = &self.calibration.features[&input][feature];
         let value = |code| {
             if is_cell {
-                study.representative(element.at(code), element.scale)
+                thresholds.representative(element.at(code), element.scale)
             } else {
                 element.at(code)
             }

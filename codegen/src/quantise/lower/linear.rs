@@ -9,9 +9,6 @@ use crate::Result;
 use crate::fixed::{Op, Pooling, Value, Window};
 use crate::quantise::grid::{is_whole, shortest_repeat};
 
-/// The most patches of the sample that show how a layer's inputs vary together.
-const PATCHES: usize = 4096;
-
 impl Lowering<'_> {
     pub(super) fn filters(
         &mut self,
@@ -25,10 +22,12 @@ impl Lowering<'_> {
         let may_saturate = !matches!(self.model.ops[input.0], FloatOp::Multiply { .. });
         let x =
             self.operand(input, Need { period: window.channels, zero_based: false, may_saturate })?;
-        let layer = self.layer(node, input, &x, window, weights, bias);
-        let allowed = self.study.constant_share(self.budget.variance) + self.unspent;
-        let rounded = layer.round(allowed);
-        self.unspent = (allowed - rounded.error).max(0.0);
+        let layer = self.layer(node, &x, window, weights, bias);
+        let allowed = self.calibration.constant_share(self.request.error) + self.unspent;
+        let rounded = layer.round(allowed, || self.calibration.blocks(node, input, window));
+        if !self.calibration.is_symmetric {
+            self.unspent = (allowed - rounded.error).max(0.0);
+        }
 
         let result = |result| self.sum(result, &x, window, &layer, &rounded);
         let (codes, elements): (Vec<i64>, Vec<Meaning>) =
@@ -48,7 +47,6 @@ impl Lowering<'_> {
     fn layer<'w>(
         &self,
         node: Value,
-        input: Value,
         x: &Signal,
         window: &Window,
         weights: &'w [f32],
@@ -63,32 +61,10 @@ impl Lowering<'_> {
         let scales: Vec<f64> =
             (0..channels).map(|c| if varies(c) { x.elements[c].scale } else { 0.0 }).collect();
 
-        let images: Vec<&[f64]> = self.study.sample[input.0].chunks_exact(ranges.len()).collect();
-        let total = images.len() * window.positions();
-        // An odd stride over the positions visits all parts of the images.
-        let stride = if total > PATCHES { (total / PATCHES) | 1 } else { 1 };
-        let mut patches = vec![];
-        for index in (0..total).step_by(stride) {
-            let (image, start) = (images[index / window.positions()], patches.len());
-            patches.resize(start + length, 0.0);
-            for (tap, pixel) in window.taps(index % window.positions()) {
-                for channel in (0..channels).filter(|&channel| scales[channel] != 0.0) {
-                    let at = pixel * channels + channel;
-                    let code = (image[at] - x.elements[at].shift) / scales[channel];
-                    patches[start + tap * channels + channel] =
-                        code.clamp(ranges[at].low as f64, ranges[at].high as f64);
-                }
-            }
-        }
-        let sensitivities = &self.study.sensitivities[node.0];
-        let importance =
-            |filter: usize| sensitivities[filter..].iter().step_by(filters).map(|s| s * s).sum();
         Layer {
             weights,
             bias,
             scales: scales.into_iter().cycle().take(length).collect(),
-            patches,
-            importances: (0..filters).map(importance).collect(),
             gains: (0..filters).map(|filter| self.gain(node, filter)).collect(),
             any_scale: self.takes_any_scale(node),
         }
@@ -97,7 +73,7 @@ impl Lowering<'_> {
     /// Whether a value only ever reaches further weights, which can absorb any scale.
     fn takes_any_scale(&self, node: Value) -> bool {
         node != self.model.output()
-            && self.readers(node).all(|(next, op)| match op {
+            && self.model.readers(node).all(|(next, op)| match op {
                 FloatOp::Dense { .. } | FloatOp::Convolution { .. } | FloatOp::Forest { .. } => {
                     true
                 }
@@ -134,7 +110,9 @@ impl Lowering<'_> {
                 let error = if rounded.exact { 0.0 } else { error };
                 let (a, b) = (error * ranges[at].low as f64, error * ranges[at].high as f64);
                 errors = [errors[0] + a.min(b), errors[1] + a.max(b)];
-                mean_error += error * rounded.means[column];
+                if error != 0.0 {
+                    mean_error += error * (rounded.means[column] - element.shift) / element.scale;
+                }
                 inherited += weight.abs() * element.slack;
             }
         }

@@ -17,52 +17,40 @@ mod weights;
 
 use trigsmith_model::{Function, Model, Op, Window, repeating};
 
-pub(super) use self::regrid::Headroom;
 use self::signal::{Meaning, Signal};
-use super::study::{Study, port_value};
-use super::{Budget, Request};
+use super::{Calibration, Request};
 use crate::fixed::{self, Builder, Port, Program, Range, Value};
 use crate::{Error, Result};
 
 struct Lowering<'a> {
+    request: Request<'a>,
     model: &'a Model,
-    study: &'a Study,
-    budget: Budget,
+    calibration: &'a Calibration,
     builder: Builder,
     /// One for each float value so far.
     signals: Vec<Signal>,
-    /// For each input, whether its codes stand for cells of values and not for points.
-    cells: Vec<bool>,
-    /// The error that earlier layers' weights were allowed and did not use.
+    /// The squared error that earlier layers' weights were allowed and did not use.
     unspent: f64,
 }
 
 /// The fixed model on these ports, and a bound on each output's error if the input codes are exact.
-pub(super) fn lower(
-    request: &Request,
-    study: &Study,
-    ports: Vec<Port>,
-    budget: Budget,
-) -> Result<(Program, Vec<f64>)> {
-    let (model, declared) = (request.model, &request.declared.inputs);
+pub(super) fn lower(request: Request, ports: Vec<Port>) -> Result<(Program, Vec<f64>)> {
+    let Request { model, calibration, declared, .. } = request;
     let elements = ports.iter().map(|port| Meaning::of(&port.format)).collect();
-    let pinned = port_value(model) != Value::INPUTS || declared.iter().all(Option::is_some);
-    let mut lowering = Lowering {
-        model,
-        study,
-        budget,
-        builder: Builder::new(ports),
-        signals: vec![Signal { value: Value::INPUTS, elements, pinned }],
-        cells: declared.iter().map(|format| format.is_none() || budget.declared_cells).collect(),
-        unspent: 0.0,
-    };
+    let pinned = model.port_value() != Value::INPUTS
+        || declared.inputs.iter().all(|port| port.format.is_some());
+    let builder = Builder::new(ports);
+    let mut lowering =
+        Lowering { request, model, calibration, builder, signals: vec![], unspent: 0.0 };
     lowering.builder.mark_missing(model.missing_marker);
+    let inputs = lowering.limit_inputs(Signal { value: Value::INPUTS, elements, pinned })?;
+    lowering.signals.push(inputs);
     for (index, op) in model.ops.iter().enumerate().skip(1) {
         let in_place = |error| Error(format!("operation {index} of the model: {error}"));
         let signal = lowering.op(Value(index), op).map_err(in_place)?;
         lowering.signals.push(signal);
     }
-    let (program, bounds) = lowering.finish(&request.declared.outputs)?;
+    let (program, bounds) = lowering.finish()?;
     Ok((simplify::fold_addends(program)?, bounds))
 }
 
@@ -87,6 +75,9 @@ impl Lowering<'_> {
                     elements: parts.iter().flat_map(|part| part.elements.clone()).collect(),
                     pinned: parts.iter().all(|part| part.pinned),
                 })
+            }
+            Op::Fill { input: Value::INPUTS, values } => {
+                self.fill(node, Value::INPUTS, values).and_then(|x| self.limit_inputs(x))
             }
             Op::Fill { input, values } => self.fill(node, *input, values),
             Op::Forest { input, forest } => self.forest(node, *input, forest),
@@ -120,7 +111,15 @@ impl Lowering<'_> {
             }
             Op::Table { input, tables } => self.look_up(node, *input, tables),
             Op::Neighbours { .. } => Err(super::no_neighbours()),
-            Op::Quantise { input, formats } => self.quantise(*input, formats),
+            Op::Quantise { input, formats } => {
+                let pinned = self.quantise(*input, formats)?;
+                let is_same =
+                    |op: &Op| matches!(op, Op::Quantise { formats: f, .. } if f == formats);
+                if !self.request.source.ops.iter().any(is_same) {
+                    self.count_clamps(&self.signals[input.0].clone(), &pinned);
+                }
+                Ok(pinned)
+            }
         }
     }
 
@@ -130,20 +129,16 @@ impl Lowering<'_> {
 
     /// The power of two at which to round one element of a float value.
     fn step_for(&self, node: Value, elements: &[usize]) -> f64 {
-        let variance = self.budget.variance;
-        let splits = elements.iter().filter_map(|&i| self.study.split_step(node, i, variance));
-        super::grid::power_below(splits.fold(self.study.step(node, elements, variance), f64::min))
-    }
-
-    /// The operations that read a float value.
-    fn readers(&self, node: Value) -> impl Iterator<Item = (Value, &Op)> {
-        let ops = self.model.ops.iter().enumerate().map(|(index, op)| (Value(index), op));
-        ops.filter(move |(_, op)| op.operands().contains(&node))
+        let error = self.request.error;
+        let splits = elements.iter().filter_map(|&i| self.calibration.split_step(node, i, error));
+        super::grid::power_below(
+            splits.fold(self.calibration.step(node, elements, error), f64::min),
+        )
     }
 
     /// The factor by which an element is scaled before anything else reads it.
     fn gain(&self, node: Value, element: usize) -> f64 {
-        match self.readers(node).collect::<Vec<_>>()[..] {
+        match self.model.readers(node).collect::<Vec<_>>()[..] {
             [(next, Op::Affine { scale, .. })] if *repeating(scale, element) != 0.0 => {
                 repeating(scale, element) * self.gain(next, element)
             }

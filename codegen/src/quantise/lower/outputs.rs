@@ -1,11 +1,9 @@
 //! The formats of the output ports. A derived one holds every score that any input can give.
 
-use trigsmith_model::Task;
-
 use super::regrid::Grid;
 use super::{Lowering, Meaning, Signal};
 use crate::Result;
-use crate::fixed::{Format, Program, Range, Rounding};
+use crate::fixed::{Format, Program, Range};
 use crate::quantise::grid::{exact_step, is_power, power_below};
 
 /// The step of a derived output, as a share of the RMS error that is planned for it.
@@ -17,7 +15,9 @@ const FLOAT_ROUNDING: f64 = 1e-12;
 
 impl Lowering<'_> {
     /// The finished program, and the bound on each output's error.
-    pub(super) fn finish(mut self, declared: &[Option<Format>]) -> Result<(Program, Vec<f64>)> {
+    pub(super) fn finish(mut self) -> Result<(Program, Vec<f64>)> {
+        let declared: Vec<_> =
+            self.request.declared.outputs.iter().map(|port| port.format).collect();
         let scores = self.signals[self.model.output().0].clone();
         let derived = self.derived_grids(&scores);
         let grid = |i: usize| match declared[i] {
@@ -26,19 +26,11 @@ impl Lowering<'_> {
             }
             None => derived[i],
         };
-        if let Some(i) =
-            declared.iter().position(|f| f.is_some_and(|f| f.rounding != Rounding::default()))
-        {
-            return Err(crate::Error(format!(
-                "output out{i} declares a rounding, but outputs round to nearest"
-            )));
-        }
         let results = self.regrid(&scores, grid)?;
         let ranges = self.ranges(&results);
         let hull = Range::hull(ranges.iter().copied());
         let format = |(i, element): (usize, &Meaning)| {
-            // Classes share one format, so that their codes compare as their scores do.
-            let range = if self.model.task == Task::Multiclass { hull } else { ranges[i] };
+            let range = if self.request.shared_outputs { hull } else { ranges[i] };
             declared[i].unwrap_or(Format::covering(
                 range.low.min(0),
                 range.high.max(1),
@@ -56,10 +48,13 @@ impl Lowering<'_> {
 
     fn derived_grids(&self, scores: &Signal) -> Vec<Grid> {
         let (ranges, count) = (self.ranges(scores), scores.elements.len());
-        let shared = self.model.task == Task::Multiclass;
-        let wanted = power_below(STEP_SHARE * (self.budget.variance / count as f64).sqrt());
+        let (shared, units) = (self.request.shared_outputs, &self.calibration.units);
+        let least = units.iter().copied().fold(f64::MAX, f64::min);
+        let step = |unit: f64| power_below(STEP_SHARE * self.request.error * unit);
+        let steps: Vec<f64> =
+            units.iter().map(|&own| step(if shared { least } else { own })).collect();
         let first = scores.elements[0];
-        let as_it_is = |(element, &range): (&Meaning, &Range)| {
+        let as_it_is = |((element, &range), wanted): ((&Meaning, &Range), &f64)| {
             let alike = !shared || (element.scale, element.shift) == (first.scale, first.shift);
             let exact = scores.pinned && element.slack == 0.0 && range.bits() <= EXACT_BITS as u32;
             let suitable = exact || (is_power(element.scale) && element.scale >= wanted / 16.0);
@@ -68,7 +63,7 @@ impl Lowering<'_> {
                 && element.scale > 0.0
                 && element.limits(range).all(|x| element.has_code_for(x))
         };
-        if scores.elements.iter().zip(ranges).all(as_it_is) {
+        if scores.elements.iter().zip(ranges).zip(&steps).all(as_it_is) {
             return scores
                 .elements
                 .iter()
@@ -83,19 +78,7 @@ impl Lowering<'_> {
         {
             return vec![Grid::new(step, 0.0); count];
         }
-        let spreads = &self.study.spreads[self.model.output().0];
-        let pooled = (spreads.iter().map(|spread| spread.deviation().powi(2)).sum::<f64>()
-            / count as f64)
-            .sqrt();
-        // An output that varies less than the others keeps its own precision.
-        let step = |deviation: f64| {
-            if shared || !(deviation > 0.0 && deviation < pooled) {
-                wanted
-            } else {
-                power_below(wanted * (deviation / pooled).max(1e-3))
-            }
-        };
-        spreads.iter().map(|spread| Grid::new(step(spread.deviation()), 0.0)).collect()
+        steps.into_iter().map(|step| Grid::new(step, 0.0)).collect()
     }
 
     /// Whether the model pins formats, so that its exact scores are what the user wants.

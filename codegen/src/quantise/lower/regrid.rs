@@ -1,13 +1,16 @@
 //! Moves a signal onto another grid, by one requantisation.
 
 use super::{Lowering, Meaning, Signal};
-use crate::fixed::{Op, Range, Rescale, Value};
-use crate::quantise::grid::{log2, power_above, power_below, shortest_repeat};
-use crate::quantise::study::Spread;
+use crate::fixed::{Headroom, Op, Range, Rescale, Value};
+use crate::quantise::Spread;
+use crate::quantise::grid::{
+    coarsening_to_narrow, log2, power_above, power_below, shortest_repeat,
+};
 use crate::{Error, Result};
 
-/// The largest code that vector units and microcontrollers multiply quickly.
-const NARROW: f64 = i16::MAX as f64;
+/// How many times as far from its mean as any typical event a value may go before it saturates,
+/// if the probes go no further. The second is taken where only that keeps it within 16 bits.
+const HEADROOM: [f64; 2] = [4.0, 2.5];
 
 /// Codes that are to stand for `anchor + step * code`, and to saturate at `codes`.
 #[derive(Clone, Copy)]
@@ -21,24 +24,6 @@ impl Grid {
     /// A grid that never saturates.
     pub fn new(step: f64, anchor: f64) -> Self {
         Grid { step, anchor, codes: Range::new(-Range::LIMIT, Range::LIMIT) }
-    }
-}
-
-/// How far past the rows a value may go before it saturates, and what that does to its step.
-pub(in crate::quantise) struct Headroom {
-    /// How many times as far from the mean as any row went.
-    pub factor: f64,
-    pub coarsening: f64,
-}
-
-impl Headroom {
-    /// `reach` gives the largest code at some factor. A little precision and headroom are given up
-    /// where that keeps the codes within 16 bits.
-    pub fn for_reach(reach: impl Fn(f64) -> f64) -> Headroom {
-        let choices = [(4.0, 1.0), (4.0, 2.0), (2.5, 2.0), (2.5, 4.0)];
-        let fits = |&(factor, coarsening): &(f64, f64)| reach(factor) / coarsening < NARROW - 4.0;
-        let (factor, coarsening) = choices.into_iter().find(fits).unwrap_or(choices[0]);
-        Headroom { factor, coarsening }
     }
 }
 
@@ -88,20 +73,51 @@ impl Lowering<'_> {
         let mut grids: Vec<Grid> =
             groups.iter().map(|group| self.narrow_grid(node, &signal, group, need)).collect();
         // Declared ports without data give no range to trust but the proven one.
-        let saturates = need.may_saturate && !exact && !self.study.seeded;
+        let saturates = need.may_saturate && !exact && !self.calibration.seeded;
         if saturates {
             self.leave_headroom(node, &signal, &groups, &mut grids);
         }
         let narrowed = self.regrid(&signal, |i| grids[i % period])?;
-        let [inner, outer] = [&signal, &narrowed].map(|signal| self.extents(signal));
-        let cut = |((a, b), grid): ((&[f64; 2], &[f64; 2]), &Grid)| {
-            a[0] < b[0] - grid.step || a[1] > b[1] + grid.step
-        };
-        if inner.iter().zip(&outer).zip(grids.iter().cycle()).any(cut) {
-            self.builder.mark_headroom(narrowed.value);
-        }
+        self.count_clamps(&signal, &narrowed);
         self.signals[node.0] = narrowed.clone();
         Ok(narrowed)
+    }
+
+    /// Marks the limits at which a requantisation cuts off values that its operand can take.
+    pub(super) fn count_clamps(&mut self, before: &Signal, after: &Signal) {
+        let ends = self.extents(before).into_iter().zip(self.extents(after));
+        let cut = |((a, b), element): (([f64; 2], [f64; 2]), &Meaning)| {
+            let half_step = element.scale.abs() / 2.0;
+            // A value with one code was dropped, and is not read.
+            [a[0] < b[0] - half_step, a[1] > b[1] + half_step].map(|is_cut| is_cut && b[0] < b[1])
+        };
+        let sides: Vec<[bool; 2]> = ends.zip(&after.elements).map(cut).collect();
+        let is_clamp = matches!(self.builder.ops()[after.value.0], Op::Requantise { .. });
+        if is_clamp && after.value != before.value && sides.as_flattened().contains(&true) {
+            let (value, sides) = (after.value, shortest_repeat(sides));
+            self.builder.mark_headroom(Headroom::Sides { value, sides });
+        }
+    }
+
+    /// Clamps the inputs of a network where their scores need not be followed. A large score then
+    /// stays large, which it might not if some activations saturated and others went on.
+    pub(super) fn limit_inputs(&mut self, x: Signal) -> Result<Signal> {
+        let ranges = self.request.ranges;
+        if ranges.iter().all(|range| range.followed == range.limits)
+            || self.model.port_value() != Value::INPUTS
+            || x.elements.iter().any(|element| element.missing.is_some())
+        {
+            return Ok(x);
+        }
+        let limited = self.regrid(&x, |i| {
+            let (Meaning { scale, shift, .. }, range) = (x.elements[i], ranges[i]);
+            let [low, high] = range.followed.map(|end| (end - shift) / scale);
+            let codes = Range::new(low.floor() as i64, high.ceil() as i64);
+            let whole = Grid::new(scale, shift);
+            if range.followed == range.limits { whole } else { Grid { codes, ..whole } }
+        })?;
+        self.count_clamps(&x, &limited);
+        Ok(limited)
     }
 
     /// Whether a value comes straight from a convolution or a pool.
@@ -135,7 +151,7 @@ impl Lowering<'_> {
         let scale = first.scale.abs();
         let step = scale
             * power_below(
-                self.study.step(node, group, self.budget.variance).min(2.0 * wanted) / scale,
+                self.calibration.step(node, group, self.request.error).min(2.0 * wanted) / scale,
             );
         let lossless = group.iter().all(|&i| {
             let element = &signal.elements[i];
@@ -146,7 +162,7 @@ impl Lowering<'_> {
         Grid::new(if lossless && (keep || step < scale) { scale } else { step }, anchor)
     }
 
-    /// Gives all the grids one width, which leaves each group headroom past the rows.
+    /// Gives all the grids one width, which holds each group's probes, and headroom past its rows.
     pub(super) fn leave_headroom(
         &self,
         node: Value,
@@ -156,22 +172,27 @@ impl Lowering<'_> {
     ) {
         let (extents, mut widest) = (self.extents(signal), 1.0f64);
         for (group, grid) in groups.iter().zip(grids.iter_mut()) {
-            let spread = Spread::pooled(group.iter().map(|&i| self.study.spreads[node.0][i]));
+            let [spread, probed] = [&self.calibration.spreads, &self.calibration.probed]
+                .map(|all| Spread::pooled(group.iter().map(|&i| all[node.0][i])));
             let proven = group
                 .iter()
                 .flat_map(|&i| extents[i])
                 .map(|x| (x - grid.anchor).abs())
                 .fold(0.0, f64::max);
             let reach = |factor| {
-                let ends = spread
-                    .widened(factor)
-                    .map(|x| x.clamp(signal.elements[group[0]].min, signal.elements[group[0]].max));
-                ends.into_iter().map(|x| (x - grid.anchor).abs()).fold(0.0, f64::max).min(proven)
-                    / grid.step
+                let Meaning { min, max, .. } = signal.elements[group[0]];
+                let ends = spread.widened(factor).into_iter().chain([probed.low, probed.high]);
+                let distances = ends.map(|x| (x.clamp(min, max) - grid.anchor).abs());
+                distances.fold(0.0, f64::max).min(proven) / grid.step
             };
-            let headroom = Headroom::for_reach(reach);
-            widest = widest.max(reach(headroom.factor) / headroom.coarsening + 1.0);
-            grid.step *= headroom.coarsening;
+            let [ample, least] = HEADROOM.map(reach);
+            let (reach, coarsening) = match [ample, least].map(coarsening_to_narrow) {
+                [Some(factor), _] if factor <= 2.0 => (ample, factor),
+                [_, Some(factor)] => (least, factor),
+                _ => (ample, 1.0),
+            };
+            widest = widest.max(reach / coarsening + 1.0);
+            grid.step *= coarsening;
         }
         let limit = power_above(widest.clamp(128.0, 1e18)) as i64;
         grids.iter_mut().for_each(|grid| grid.codes = Range::new(-limit, limit - 1));

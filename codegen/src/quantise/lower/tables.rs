@@ -36,7 +36,7 @@ impl Lowering<'_> {
             step = step.min(result_step);
         }
         let mut grid = [Grid::new(step, 0.0)];
-        if !self.study.seeded {
+        if !self.calibration.seeded {
             self.leave_headroom(input, &x, std::slice::from_ref(&all), &mut grid);
         }
         let [mut grid] = grid;
@@ -66,8 +66,8 @@ impl Lowering<'_> {
         let flat = !ramp && varying.low > domain.low && varying.high < domain.high;
         let argument =
             self.regrid(&x, |_| if flat { Grid { codes: varying, ..grid } } else { grid })?;
-        if !flat && argument.value != x.value && proven > grid.codes.high {
-            self.builder.mark_headroom(argument.value);
+        if !flat {
+            self.count_clamps(&x, &argument);
         }
         let limited = |signal: &Signal, low, high| {
             (vec![Rescale::clamp(low, high); all.len()], signal.elements.clone())
