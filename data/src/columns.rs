@@ -82,6 +82,8 @@ impl Columns {
 pub enum Features {
     /// The columns with these names, in this order.
     Named(Vec<String>),
+    /// The columns with these names if the file has any of them, and else as many in their order.
+    Labelled(Vec<String>),
     /// Exactly this many columns, for a model without names.
     Count(usize),
     /// Every column that the options leave, for training.

@@ -27,6 +27,9 @@ pub struct Column {
     pub kind: String,
     /// What it holds for each event.
     pub shape: Shape,
+    /// Other names by which it is found.
+    #[serde(skip)]
+    pub aliases: Vec<String>,
 }
 
 /// What a column holds for each event.
@@ -48,8 +51,9 @@ pub enum Shape {
 }
 
 impl Column {
-    pub(crate) fn new(name: impl Into<String>, kind: impl Into<String>, shape: Shape) -> Self {
-        Self { name: name.into(), kind: kind.into(), shape }
+    /// A column with one name.
+    pub fn new(name: impl Into<String>, kind: impl Into<String>, shape: Shape) -> Self {
+        Self { name: name.into(), kind: kind.into(), shape, aliases: Vec::new() }
     }
 }
 

@@ -40,7 +40,14 @@ impl<'a> Header<'a> {
         for (index, column) in columns.iter().enumerate() {
             by_loose_name.entry(loose(&column.name)).or_default().push(index);
         }
-        Self { columns, by_loose_name }
+        let mut by_alias: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, column) in columns.iter().enumerate() {
+            let aliases: HashSet<_> = column.aliases.iter().map(|alias| loose(alias)).collect();
+            aliases.into_iter().for_each(|alias| by_alias.entry(alias).or_default().push(index));
+        }
+        // A column's own name comes before another's alias.
+        by_alias.extend(by_loose_name);
+        Self { columns, by_loose_name: by_alias }
     }
 
     /// Chooses the columns of the first file.
@@ -48,14 +55,18 @@ impl<'a> Header<'a> {
         let mut selection = self.select_others(options, wanted)?;
         let excluded = self.find_groups(&options.exclude, "--exclude")?.into_iter().collect();
         let given = self.expand(self.find_groups(&options.features, "--features")?)?;
-        selection.features = match &wanted.features {
+        let wanted = match &wanted.features {
+            Features::Labelled(labels) => &self.by_labels(labels, &selection, &excluded, &given),
+            features => features,
+        };
+        selection.features = match wanted {
             Features::Named(names) if !renames(names, &self.names(&given))? => {
                 self.find_all(names, "an input of the model").map_err(|e| self.if_nameless(e))?
             }
-            _ if given.is_empty() => self.remaining(&selection, &excluded, &wanted.features)?,
+            _ if given.is_empty() => self.remaining(&selection, &excluded, wanted)?,
             _ => given,
         };
-        self.check_features(&selection, &excluded, &wanted.features)?;
+        self.check_features(&selection, &excluded, wanted)?;
         self.check_shapes(selection)
     }
 
@@ -88,6 +99,34 @@ impl<'a> Header<'a> {
             weight: find(&options.weight, "--weight").transpose()?,
             extras: self.find_all(&wanted.extras, "named in the options")?,
         })
+    }
+
+    /// Whether a model's labels are names here. The element `pt[0]` may be a column `pt_0` or `pt0`.
+    fn by_labels(
+        &self,
+        labels: &[String],
+        others: &Selection,
+        excluded: &HashSet<Pick>,
+        given: &[Pick],
+    ) -> Features {
+        let column = |label: &String| {
+            let spellings = ["_", ""].map(|joint| label.replace('[', joint).replace(']', ""));
+            [label.clone()].into_iter().chain(spellings).find(|name| self.find(name, "").is_ok())
+        };
+        let found: Vec<Option<String>> = labels.iter().map(column).collect();
+        let by_place = Features::Count(labels.len());
+        // Against columns with names of their own, the order of single named values is a guess.
+        let are_single = !labels.iter().any(|label| label.ends_with(']'));
+        let is_numbered = |name: &String| name.ends_with(|c: char| c.is_ascii_digit() || c == ']');
+        let has_names = self
+            .remaining(others, excluded, &by_place)
+            .is_ok_and(|picks| !self.names(&picks).iter().all(is_numbered));
+        if found.iter().any(Option::is_some) || are_single && has_names || !given.is_empty() {
+            let names =
+                found.into_iter().zip(labels).map(|(name, label)| name.unwrap_or(label.clone()));
+            return Features::Named(names.collect());
+        }
+        by_place
     }
 
     /// The columns that have no other part.
@@ -164,7 +203,7 @@ impl<'a> Header<'a> {
         let numbers = selection.features.iter().chain(&selection.weight).chain(&selection.extras);
         let label = selection.label.iter().filter(|l| self.columns[l.column].shape != Shape::Text);
         for pick in numbers.chain(label) {
-            let Column { name, kind, shape } = &self.columns[pick.column];
+            let Column { name, kind, shape, .. } = &self.columns[pick.column];
             let problem = match (shape, pick.element) {
                 (Shape::Text, _) => "holds text, not numbers".into(),
                 (Shape::Unreadable, _) => format!("has the type {kind:?}, which is not read"),
@@ -237,13 +276,18 @@ impl<'a> Header<'a> {
         let exact: Vec<_> =
             alike.iter().copied().filter(|&c| self.columns[c].name == name).collect();
         let found = if exact.is_empty() { alike } else { &exact };
-        ensure!(
-            found.len() == 1,
-            "{name:?} ({role}) could be column {} or column {}; rename one of them",
-            found[0] + 1,
-            found[1] + 1
-        );
-        Ok(Some(found[0]))
+        let [first, second, ..] = found[..] else { return Ok(Some(found[0])) };
+        let [one, other] = [first, second].map(|column| &self.columns[column].name);
+        Err(match loose(one) == loose(other) {
+            true => invalid!(
+                "{name:?} ({role}) could be column {} or column {}; rename one of them",
+                first + 1,
+                second + 1
+            ),
+            false => {
+                invalid!("{name:?} ({role}) could be {one:?} or {other:?}; give the full name")
+            }
+        })
     }
 }
 

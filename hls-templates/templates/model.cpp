@@ -4,7 +4,7 @@
 
 #include "{{ name }}.h"
 
-namespace {{ name }} {
+namespace {{ space }} {
 inline namespace v{{ hash }} {
 namespace {
 
@@ -71,10 +71,10 @@ void predict(const std::int64_t x[INPUTS], std::int64_t y[OUTPUTS]) {
 #endif
 
 }  // namespace v{{ hash }}
-}  // namespace {{ name }}
+}  // namespace {{ space }}
 
 #ifdef TRIGSMITH_TOP
-void {{ name }}_top(const {{ name }}::Input x[{{ name }}::INPUTS], {{ name }}::Output y[{{ name }}::OUTPUTS]) {
+void {{ name }}_top(const {{ space }}::Input x[{{ space }}::INPUTS], {{ space }}::Output y[{{ space }}::OUTPUTS]) {
 #ifdef __SYNTHESIS__
 #pragma HLS ARRAY_PARTITION variable=x complete
 #pragma HLS ARRAY_PARTITION variable=y complete
@@ -84,6 +84,6 @@ void {{ name }}_top(const {{ name }}::Input x[{{ name }}::INPUTS], {{ name }}::O
 #pragma HLS ALLOCATION operation instances=mul limit={{ multipliers }}
 {% endif %}
 #endif
-    {{ name }}::core(x, y);
+    {{ space }}::core(x, y);
 }
 #endif

@@ -29,7 +29,7 @@
 #include <ap_int.h>
 #endif
 
-namespace {{ name }} {
+namespace {{ space }} {
 // Every symbol carries this hash, so several versions of the model can share one process.
 inline namespace v{{ hash }} {
 
@@ -52,11 +52,11 @@ void core(const Input x[INPUTS], Output y[OUTPUTS]);
 void predict(const std::int64_t x[INPUTS], std::int64_t y[OUTPUTS]);
 
 }  // namespace v{{ hash }}
-}  // namespace {{ name }}
+}  // namespace {{ space }}
 
 // The top function for Vitis, outside any namespace. Only vitis.tcl asks for it.
 #ifdef TRIGSMITH_TOP
-void {{ name }}_top(const {{ name }}::Input x[{{ name }}::INPUTS], {{ name }}::Output y[{{ name }}::OUTPUTS]);
+void {{ name }}_top(const {{ space }}::Input x[{{ space }}::INPUTS], {{ space }}::Output y[{{ space }}::OUTPUTS]);
 #endif
 
 #endif

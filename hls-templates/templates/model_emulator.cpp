@@ -38,7 +38,7 @@ namespace trigsmith_ {
 #define TRIGSMITH_NO_AP_INT
 #include "{{ name }}.cpp"
 
-namespace {{ name }} {
+namespace {{ space }} {
 inline namespace v{{ hash }} {
 namespace emulator {
 
@@ -59,24 +59,27 @@ struct Format {
     std::optional<std::int64_t> missing;
     // Whether a float tells all codes apart. A double is then rounded to one first, as everywhere.
     bool is_float;
+    bool divides_floats;
 };
 {% for list, count, ports in [("inputs", "INPUTS", inputs), ("outputs", "OUTPUTS", outputs)] %}
 
 const Format {{ list }}[{{ count }}] = {
 {% for port in ports %}
-    { {{- port.offset }}, {{ port.step }}, {{ port.low }}, {{ port.high }}, {{ port.rounding }}, {{ port.missing }}, {{ port.is_float -}} },
+    { {{- port.offset }}, {{ port.step }}, {{ port.low }}, {{ port.high }}, {{ port.rounding }}, {{ port.missing }}, {{ port.is_float }}, {{ port.divides_floats -}} },
 {% endfor %}
 };
 {% endfor %}
 
 std::int64_t encode(int input, double value) {
     const Format& format = inputs[input];
-    if (std::isnan(value) || float(value) == float({{ marker }})) {
+    if (std::isnan(value){% for marker in markers %} || value == {{ marker }}{% endfor %}) {
         if (format.missing) return *format.missing;
         throw std::domain_error("{{ name }}: input " + std::to_string(input) +
                                 " is missing, and its format has no code for that");
     }
-    const double exact = ((format.is_float ? float(value) : value) - format.offset) / format.step;
+    const double exact =
+        format.divides_floats ? float(float(value) / float(format.step)) - float(format.offset / format.step)
+                              : ((format.is_float ? float(value) : value) - format.offset) / format.step;
     const double code = format.round(std::clamp(exact, double(format.low), double(format.high)));
     const bool is_reserved = format.missing == std::int64_t(code);
     return std::int64_t(!is_reserved ? code : exact < code ? code - 1 : code + 1);
@@ -140,18 +143,18 @@ private:
 
 }  // namespace emulator
 }  // namespace v{{ hash }}
-}  // namespace {{ name }}
+}  // namespace {{ space }}
 }  // namespace trigsmith_
 
 #pragma GCC visibility push(default)
 extern "C" {
 
-hls4mlEmulator::Model* create_model() { return new trigsmith_::{{ name }}::emulator::Emulator; }
+hls4mlEmulator::Model* create_model() { return new trigsmith_::{{ space }}::emulator::Emulator; }
 
 void destroy_model(hls4mlEmulator::Model* model) { delete model; }
 
 const std::int64_t* trigsmith_input_codes(const hls4mlEmulator::Model* model) {
-    return static_cast<const trigsmith_::{{ name }}::emulator::Emulator*>(model)->codes();
+    return static_cast<const trigsmith_::{{ space }}::emulator::Emulator*>(model)->codes();
 }
 }
 #pragma GCC visibility pop

@@ -11,7 +11,7 @@
 
 int main() {
     static const struct {
-        long long inputs[{{ name }}::INPUTS], expected[{{ name }}::OUTPUTS];
+        long long inputs[{{ space }}::INPUTS], expected[{{ space }}::OUTPUTS];
     } vectors[] = {
 {% for inputs, outputs in vectors %}
         {{ "{{" }}{{ inputs | join(", ") }}}, { {{- outputs | join(", ") }}{{ "}}" }},
@@ -20,15 +20,15 @@ int main() {
 
     int events = 0, mismatches = 0;
     for (const auto& vector : vectors) {
-        {{ name }}::Input x[{{ name }}::INPUTS];
-        {{ name }}::Output y[{{ name }}::OUTPUTS];
-        for (int i = 0; i < {{ name }}::INPUTS; ++i) x[i] = vector.inputs[i];
+        {{ space }}::Input x[{{ space }}::INPUTS];
+        {{ space }}::Output y[{{ space }}::OUTPUTS];
+        for (int i = 0; i < {{ space }}::INPUTS; ++i) x[i] = vector.inputs[i];
 #ifdef TRIGSMITH_TOP
         {{ name }}_top(x, y);
 #else
-        {{ name }}::core(x, y);
+        {{ space }}::core(x, y);
 #endif
-        for (int i = 0; i < {{ name }}::OUTPUTS; ++i) {
+        for (int i = 0; i < {{ space }}::OUTPUTS; ++i) {
             const long long found = std::int64_t(y[i]), expected = vector.expected[i];
             if (found != expected) {
                 std::printf("stored event %d: y[%d] is %lld, not %lld\n", events, i, found, expected);

@@ -30,7 +30,13 @@ impl Model {
             widths.push(width);
         }
         let outputs = self.outputs();
+        let names: HashSet<&String> = self.output_names.iter().collect();
         require(self.task != Task::Binary || outputs == 1, "a binary model has one output")
+            .and(check_link(&self.link, outputs))
+            .and(require(
+                names.len() == self.output_names.len() && [0, outputs].contains(&names.len()),
+                "`output_names` must give each output a name of its own",
+            ))
             .map_err(Error::Invalid)
     }
 
@@ -46,16 +52,27 @@ impl Model {
             }
         }
         require([0, self.inputs.len()].contains(&names.len()), "only some inputs have names")?;
+        let labels: HashSet<_> = self.inputs.iter().flat_map(|input| &input.label).collect();
+        require([0, self.inputs.len()].contains(&labels.len()), "inputs lack or share labels")?;
         let directions = [0, self.inputs.len()].contains(&self.monotonic.len())
             && self.monotonic.iter().all(|direction| (-1..=1).contains(direction));
-        require(directions, "`monotonic` must give -1, 0 or 1 for each input")?;
-        match self.link {
-            Link::Each { function, scale } => require(
-                function.is_sound() && scale.is_finite() && scale > 0.0,
-                "the link's scale must be a positive number",
-            ),
-            Link::Identity | Link::Softmax => Ok(()),
+        require(directions, "`monotonic` must give -1, 0 or 1 for each input")
+    }
+}
+
+fn check_link(link: &Link, outputs: usize) -> Verdict {
+    match link {
+        Link::Each { function, scale } => require(
+            function.is_sound() && scale.is_finite() && *scale > 0.0,
+            "the link's scale must be a positive number",
+        ),
+        Link::Heads(heads) => {
+            let total = heads.iter().fold(0, |sum, head| head.outputs.saturating_add(sum));
+            let is_whole = total == outputs && heads.iter().all(|head| head.outputs > 0);
+            require(is_whole, "the link's heads must share out the outputs")?;
+            heads.iter().try_for_each(|head| check_link(&head.link, head.outputs))
         }
+        Link::Identity | Link::Softmax | Link::Sort => Ok(()),
     }
 }
 
@@ -95,6 +112,11 @@ fn check_op(op: &Op, widths: &[usize]) -> Verdict {
             repeats(scale.len(), input)?;
             repeats(shift.len(), input)?;
             finite(scale.iter().chain(shift))
+        }
+        Op::Clip { input, limits } => {
+            repeats(limits.len(), input)?;
+            require(limits.iter().all(|[low, high]| low <= high), "its limits are out of order")?;
+            finite(limits.as_flattened())
         }
         Op::Add { left, right } | Op::Multiply { left, right } => {
             require(width(left) == width(right), "its two inputs differ in length")

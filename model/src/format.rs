@@ -21,6 +21,9 @@ pub struct Format {
     /// How a value between two codes is encoded.
     #[serde(default, skip_serializing_if = "Rounding::is_default")]
     pub rounding: Rounding,
+    /// Whether a value is divided by the step, and the zero point added, in `f32`, as QONNX does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub single_precision: bool,
 }
 
 /// How a real number becomes a whole one.
@@ -76,7 +79,8 @@ impl Format {
         let signed = low < 0;
         let magnitude = if signed { high.max(!low) } else { high };
         let bits = i64::BITS - magnitude.leading_zeros() + u32::from(signed);
-        Format { bits, signed, step, offset, missing: None, rounding: Rounding::default() }
+        let rounding = Rounding::default();
+        Format { bits, signed, step, offset, missing: None, rounding, single_precision: false }
     }
 
     /// The lowest and highest codes, a reserved one included.
@@ -114,13 +118,21 @@ impl Format {
             return self.missing;
         }
         let [low, high] = self.ordinary();
-        let exact = (x - self.offset) / self.step;
+        let exact = self.in_steps(x);
         let code = (self.rounding.apply(exact) as i64).clamp(low, high);
         Some(match self.missing {
             Some(reserved) if code == reserved && exact < code as f64 => code - 1,
             Some(reserved) if code == reserved => code + 1,
             _ => code,
         })
+    }
+
+    /// The code of `x` before it is rounded.
+    fn in_steps(&self, x: f64) -> f64 {
+        match self.single_precision {
+            true => (x as f32 / self.step as f32 - (self.offset / self.step) as f32).into(),
+            false => (x - self.offset) / self.step,
+        }
     }
 
     /// The number that `x` is rounded and saturated to. NaN stays NaN.
@@ -144,7 +156,7 @@ impl Format {
     /// of one value belongs to an input that is not used, and never saturates.
     pub fn saturates(&self, x: f64) -> bool {
         let [low, high] = self.ordinary();
-        let code = self.rounding.apply((x - self.offset) / self.step);
+        let code = self.rounding.apply(self.in_steps(x));
         low < high && (code < low as f64 || code > high as f64)
     }
 
@@ -161,6 +173,9 @@ impl Format {
         }
         if !(self.step.is_normal() && self.step > 0.0) {
             return Err(format!("the step is {}, but must be a positive number", self.step));
+        }
+        if self.single_precision && !(self.step as f32).is_normal() {
+            return Err(format!("a step of {} is out of reach of single precision", self.step));
         }
         let [low, high] = self.codes();
         if !(self.value(low).is_finite() && self.value(high).is_finite()) {

@@ -35,6 +35,10 @@ pub enum Function {
     SignedSquare,
     /// 1 where `x` is positive, and 0 elsewhere.
     Step,
+    /// The whole part.
+    Truncate,
+    /// `x` to a power, such as -1 or 1/2.
+    Power { exponent: f64 },
 }
 
 impl Function {
@@ -59,15 +63,17 @@ impl Function {
             Function::Exp => libm::exp(x),
             Function::SignedSquare => x * x.abs(),
             Function::Step => f64::from(x > 0.0),
+            Function::Truncate => x.trunc(),
+            Function::Power { exponent } => libm::pow(x, exponent),
         }
     }
 
     /// Whether the parameters are finite and in order.
     pub(crate) fn is_sound(self) -> bool {
         match self {
-            Function::LeakyRelu { slope: value } | Function::Elu { alpha: value } => {
-                value.is_finite()
-            }
+            Function::LeakyRelu { slope: value }
+            | Function::Elu { alpha: value }
+            | Function::Power { exponent: value } => value.is_finite(),
             Function::Clip { min, max } => min.is_finite() && max.is_finite() && min <= max,
             _ => true,
         }

@@ -1,6 +1,6 @@
 //! Back-propagation through one operation of the float model, for one event.
 
-use crate::{Op, Pooling, Value, Window, repeating};
+use crate::{Function, Op, Pooling, Value, Window, repeating};
 
 /// Gives one event's values.
 type Values<'a, 'b> = &'b dyn Fn(Value) -> &'a [f64];
@@ -50,6 +50,14 @@ impl Op {
                 }
             }
             Op::Affine { scale, .. } => by_slope(into, &|i| *repeating(scale, i)),
+            Op::Clip { limits, .. } => by_slope(into, &|i| {
+                let [low, high] = *repeating(limits, i);
+                if (low..=high).contains(&x[i]) { 1.0 } else { least_slope }
+            }),
+            Op::Apply { function: Function::Truncate, .. } => by_slope(into, &|_| 1.0),
+            Op::Apply { function: Function::Power { exponent }, .. } => {
+                by_slope(into, &|i| exponent * libm::pow(x[i].abs().max(1e-6), exponent - 1.0))
+            }
             Op::Apply { function, .. } => by_slope(into, &|i| {
                 let slope = (function.at(x[i] + 1e-3) - function.at(x[i] - 1e-3)) / 2e-3;
                 slope.abs().max(least_slope).copysign(slope)
@@ -85,7 +93,7 @@ fn through_filters(window: &Window, weights: &[f32], from: &[f64], into: &mut [f
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Function, Input, Model, Task};
+    use crate::{Input, Model, Task};
 
     #[test]
     fn gradients_match_finite_differences_in_a_graph_with_every_operation() {

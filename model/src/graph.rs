@@ -27,6 +27,9 @@ pub struct Model {
     /// Every tree keeps to that on its own, so rounding its leaves does too. May be empty.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub monotonic: Vec<i8>,
+    /// The names that the source gave its outputs. May be empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub output_names: Vec<String>,
     /// What turns raw scores into the source framework's predictions.
     pub link: Link,
     /// The operations. The first is [`Op::Inputs`], and each uses only those before it.
@@ -52,6 +55,13 @@ pub struct Input {
     /// The column's name. Either all of a model's inputs have one, or none has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// The source's name for an input that need not be a column's, such as `tracks[2]`. Either all
+    /// of a model's inputs have one, or none has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// Whether the model drops the fraction first, so that a port need not carry it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub integer: bool,
     /// Whether the values are whole numbers that stand for categories.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub categorical: bool,
@@ -92,6 +102,8 @@ pub enum Op {
     Pool { input: Value, window: Window, kind: Pooling },
     /// `x * scale + shift`; both lists repeat.
     Affine { input: Value, scale: Vec<f64>, shift: Vec<f64> },
+    /// Keeps each element between its two limits; `limits` repeats.
+    Clip { input: Value, limits: Vec<[f64; 2]> },
     /// The element-wise sum.
     Add { left: Value, right: Value },
     /// The element-wise product.
@@ -156,6 +168,7 @@ impl Op {
             | Op::Convolution { input, .. }
             | Op::Pool { input, .. }
             | Op::Affine { input, .. }
+            | Op::Clip { input, .. }
             | Op::Apply { input, .. }
             | Op::Table { input, .. }
             | Op::Quantise { input, .. } => vec![*input],
@@ -176,6 +189,7 @@ impl Op {
             | Op::Pool { input, .. }
             | Op::Affine { input, .. }
             | Op::Apply { input, .. }
+            | Op::Clip { input, .. }
             | Op::Table { input, .. }
             | Op::Neighbours { input, .. }
             | Op::Quantise { input, .. } => vec![input],
@@ -209,6 +223,7 @@ impl Model {
             accepts_missing: false,
             missing_marker: None,
             monotonic: vec![],
+            output_names: vec![],
             link: Link::Identity,
             ops: vec![Op::Inputs],
         }
@@ -275,9 +290,20 @@ impl Model {
         self.inputs.iter().map(|input| input.name.clone()).collect()
     }
 
-    /// The names of the input ports: the feature names, or else `x0`, `x1` and so on.
+    /// The inputs' labels, if the model has them.
+    pub fn labels(&self) -> Option<Vec<String>> {
+        self.inputs.iter().map(|input| input.label.clone()).collect()
+    }
+
+    /// The names of the input ports: the feature names or labels, or else `x0`, `x1` and so on.
     pub fn port_names(&self) -> Vec<String> {
-        self.feature_names()
-            .unwrap_or_else(|| (0..self.inputs.len()).map(|i| format!("x{i}")).collect())
+        let numbered = || (0..self.inputs.len()).map(|i| format!("x{i}")).collect();
+        self.feature_names().or_else(|| self.labels()).unwrap_or_else(numbered)
+    }
+
+    /// The names of the output ports: the source's, or else `out0`, `out1` and so on.
+    pub fn output_port_names(&self) -> Vec<String> {
+        let name = |i| self.output_names.get(i).cloned().unwrap_or_else(|| format!("out{i}"));
+        (0..self.outputs()).map(name).collect()
     }
 }

@@ -24,6 +24,6 @@ pub use forest::{Child, Forest, Growth, Split, Test, Tree};
 pub use format::{Format, Rounding};
 pub use function::Function;
 pub use graph::{Input, Lookup, Model, Op, Pooling, Task, Value, repeating};
-pub use link::Link;
+pub use link::{Head, Link};
 pub use neighbours::{Distance, Neighbours};
 pub use window::Window;

@@ -29,7 +29,7 @@ impl InputQuantiser {
             None => (0.0, Rounding::HalfEven),
         };
         let offset = origin + ((start - origin) / step).round() * step;
-        Format { bits, signed: false, step, offset, missing: None, rounding }
+        Format { bits, rounding, ..Format::covering(0, 0, step, offset) }
     }
 
     /// The port that `formats` are taken from, and those as they follow from it by dropping bits

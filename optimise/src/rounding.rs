@@ -178,7 +178,12 @@ fn blame(job: &Job, tolerance: f64) -> Option<String> {
 
     let (name, port, values, width) = match is_input {
         true => (model.port_names().swap_remove(at), declared.inputs[at], rows.clone(), width),
-        false => (format!("out{at}"), declared.outputs[at], model.scores(rows), outputs),
+        false => (
+            model.output_port_names().swap_remove(at),
+            declared.outputs[at],
+            model.scores(rows),
+            outputs,
+        ),
     };
     let [low, high] = port.format.map(|format| format.limits()).or(port.range)?;
     let margin = port.format.map_or(0.0, |format: Format| format.step / 2.0);

@@ -36,10 +36,10 @@ impl Data {
         extras: Vec<String>,
     ) -> PyResult<Self> {
         let read = |table: Table| {
-            let features = match model.map(|model| (model.feature_names(), model.inputs.len())) {
+            let features = match model {
                 None => Features::All,
-                Some((Some(names), _)) if table.is_named => Features::Named(names),
-                Some((_, count)) => Features::Count(count),
+                Some(model) if table.is_named => trigsmith::features_of(model),
+                Some(model) => Features::Count(model.inputs.len()),
             };
             table.events(&columns, &Wanted { features, extras })
         };
@@ -65,7 +65,7 @@ impl Table<'_> {
         let cells: Vec<_> = self.arrays.iter().map(Cells::new).collect();
         let describe = |(name, cells): (&String, &Cells)| {
             let shape = if matches!(cells, Cells::Text(_)) { Shape::Text } else { Shape::Number };
-            Column { name: name.clone(), kind: String::new(), shape }
+            Column::new(name, "", shape)
         };
         let header: Vec<_> = self.names.iter().zip(&cells).map(describe).collect();
         let chosen = options.choose(&header, wanted).map_err(raise)?;

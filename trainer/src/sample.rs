@@ -298,7 +298,7 @@ impl Sample {
 
     /// A model to build on, with this sample's inputs, task and classes, and the task's usual link.
     pub fn model(&self, origin: &str) -> Model {
-        let input = |name: &String| Input { name: Some(name.clone()), categorical: false };
+        let input = |name: &String| Input { name: Some(name.clone()), ..Input::default() };
         let mut model = Model::new(origin, self.task(), self.names.iter().map(input).collect());
         model.classes = self.classes().to_vec();
         model.link = match self.task() {

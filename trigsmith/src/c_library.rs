@@ -57,6 +57,7 @@ pub fn write(
     output: &Path,
     progress: &dyn Progress,
 ) -> Result<[PathBuf; 2]> {
+    let _lock = crate::folder::lock(dir, false);
     let (target, compiled) = (options.target()?, Compiled::open(dir)?);
     let name = &compiled.manifest.name;
     let paths = [format!("{name}.h"), format!("lib{name}.a")].map(|file| output.join(file));

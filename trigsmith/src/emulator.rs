@@ -11,6 +11,7 @@ const EDGE_CASES: usize = 20_000;
 /// Builds a compiled folder's emulator, loads it and runs it on edge cases. It is written to
 /// `library` only if the outcome has no failure.
 pub fn build(dir: &Path, library: &Path, progress: &dyn Progress) -> Result<Outcome> {
+    let _lock = crate::folder::lock(dir, false);
     let compiled = Compiled::open(dir)?;
     let (program, manifest) = (&compiled.program, &compiled.manifest);
     if !manifest.options.emit.iter().any(|language| language.name() == "hls") {

@@ -52,12 +52,23 @@ impl Display for Shape<'_> {
         for (index, (op, width)) in model.ops.iter().zip(model.widths()).enumerate().skip(1) {
             writeln!(f, "  {index:>3}  {} -> {width}", float_op(op))?;
         }
-        match model.link {
-            Link::Identity => writeln!(f, "  no link"),
-            Link::Softmax => writeln!(f, "  link: softmax"),
-            Link::Each { function, scale } => {
-                writeln!(f, "  link: {} of {scale} x score", kind(&function))
-            }
+        if !model.output_names.is_empty() {
+            let names = &model.output_names;
+            writeln!(f, "  outputs: {:?}", &names[..names.len().min(LISTED)])?;
+        }
+        writeln!(f, "  link: {}", link(&model.link))
+    }
+}
+
+fn link(step: &Link) -> String {
+    match step {
+        Link::Identity => "none".into(),
+        Link::Softmax | Link::Sort => kind(step),
+        Link::Each { function, scale } => format!("{} of {scale} x score", kind(function)),
+        Link::Heads(heads) => {
+            let each =
+                heads.iter().map(|head| format!("{} for {}", link(&head.link), head.outputs));
+            each.collect::<Vec<_>>().join("; ")
         }
     }
 }
@@ -92,6 +103,7 @@ fn float_op(op: &Op) -> String {
         Op::Concat { .. } => "concatenate".into(),
         Op::Fill { .. } => "fill in missing values".into(),
         Op::Affine { .. } => "scale and shift".into(),
+        Op::Clip { .. } => "clip".into(),
         Op::Add { .. } => "add".into(),
         Op::Multiply { .. } => "multiply".into(),
         Op::Table { .. } => "table".into(),

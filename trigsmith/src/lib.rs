@@ -33,6 +33,6 @@ pub mod verify;
 pub use compile::{Compiled, compile};
 pub use error::{Error, Result};
 pub use predict::{Predictor, load, load_model};
-pub use source::Source;
+pub use source::{Source, features_of};
 pub use trigsmith_data::{Cancelled, Columns, Events, Missing, Progress, Silent};
 pub use trigsmith_model::Model;

@@ -24,7 +24,7 @@ impl Predictor {
             [model, program, manifest] => {
                 let program = Program::from_text(program).map_err(Error::invalid)?;
                 let manifest = serde_json::from_slice(manifest).map_err(Error::invalid)?;
-                Ok(Predictor::Fixed(Box::new(Compiled::new(read(model)?, program, manifest))))
+                Ok(Predictor::Fixed(Box::new(Compiled::new(read(model)?, program, manifest)?)))
             }
             _ => Err(Error::invalid("these are not the parts of a model")),
         }

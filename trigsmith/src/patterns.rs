@@ -235,7 +235,17 @@ fn link_map(buses: &[Bus; 2]) -> csv::Result<Vec<u8>> {
     table.write_record(["direction", "port", "link", "high_bit", "low_bit", "port_low_bit"])?;
     for (direction, bus) in ["input", "output"].into_iter().zip(buses) {
         for (port, link, bits, first) in bus.map() {
-            table.serialize((direction, &port.name, link, bits.end - 1, bits.start, first))?;
+            // A spreadsheet would run a cell that starts like a formula.
+            let mark =
+                if port.name.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+            table.serialize((
+                direction,
+                format!("{mark}{}", port.name),
+                link,
+                bits.end - 1,
+                bits.start,
+                first,
+            ))?;
         }
     }
     table.into_inner().map_err(|error| error.into_error().into())

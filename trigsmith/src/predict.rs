@@ -129,17 +129,16 @@ impl Compiled {
     pub fn encode<F: Copy + Into<f64>>(&self, rows: &[F], thresholds: &[f64]) -> Encoded<Vec<i64>> {
         let (ports, features) = (&self.program.inputs, self.model.inputs.len());
         let mut codes = vec![0; rows.len() / features * ports.len()];
-        let engine = self.score_engine();
-        if ports.len() == features {
-            if size_of::<F>() == size_of::<f32>() {
-                return engine.encode(rows, &mut codes).map(|()| codes);
-            }
-            if ports.iter().all(|port| port.format.resolves_in_f32()) {
-                let narrowed: Vec<f32> = rows.iter().map(|&x| x.into() as f32).collect();
-                return engine.encode(&narrowed, &mut codes).map(|()| codes);
-            }
-        }
-        engine.encode(&self.received(rows, thresholds), &mut codes).map(|()| codes)
+        let (engine, is_direct) =
+            (self.score_engine(), self.places.iter().copied().eq(0..ports.len()));
+        let done = if is_direct && size_of::<F>() == size_of::<f32>() {
+            engine.encode(rows, &mut codes)
+        } else if is_direct && self.program.takes_f32() {
+            engine.encode(&Vec::from_iter(rows.iter().map(|&x| x.into() as f32)), &mut codes)
+        } else {
+            engine.encode(&self.received(rows, thresholds), &mut codes)
+        };
+        done.map(|()| codes)
     }
 
     /// How often rows of features are past the ports' ranges.
@@ -148,19 +147,16 @@ impl Compiled {
         if rows.is_empty() {
             return Saturation::default();
         }
-        let offsets: Vec<f64> =
-            self.program.inputs[features..].iter().map(|port| port.format.offset).collect();
-        let count = |rows: &[f64]| match &offsets[..] {
-            [] => self.score_engine().saturation(rows),
-            offsets => self.score_engine().saturation(&self.received(rows, offsets)),
-        };
+        let thresholds = &self.program.inputs[self.first_threshold()..];
+        let offsets: Vec<f64> = thresholds.iter().map(|port| port.format.offset).collect();
+        let count = |rows: &[f64]| self.score_engine().saturation(&self.received(rows, &offsets));
         let add = |mut all: plan::Saturation, more| {
             all += more;
             all
         };
-        let tasks = rows.par_chunks(4 * CODES_PER_TASK.next_multiple_of(features));
+        let tasks = rows.par_chunks(CODES_PER_TASK.next_multiple_of(features));
         let mut counts = tasks.map(count).reduce(Default::default, add);
-        counts.inputs.truncate(features);
+        counts.inputs.truncate(self.first_threshold());
         Saturation {
             rows: (rows.len() / features) as u64,
             saturated_rows: counts.rows,
@@ -168,16 +164,23 @@ impl Compiled {
         }
     }
 
-    /// Each port's value for each row, as generated code would be given it.
+    /// Each port's value for each row, as generated code would be given it. A port that the model
+    /// does not read has its value nearest 0.
     fn received<F: Copy + Into<f64>>(&self, rows: &[F], thresholds: &[f64]) -> Vec<f64> {
-        let (ports, features) = (&self.program.inputs, self.model.inputs.len());
-        let narrowed: Vec<bool> = ports.iter().map(|port| port.format.resolves_in_f32()).collect();
-        let mut values = vec![0.0; rows.len() / features * ports.len()];
-        for (values, row) in values.chunks_exact_mut(ports.len()).zip(rows.chunks_exact(features)) {
-            for ((value, &x), &narrowed) in values.iter_mut().zip(row).zip(&narrowed) {
-                *value = if narrowed { f64::from(x.into() as f32) } else { x.into() };
+        let (ports, first) = (&self.program.inputs, self.first_threshold());
+        let mut blank: Vec<f64> =
+            ports[..first].iter().map(|port| port.format.round(0.0)).collect();
+        blank.extend(thresholds);
+        blank.resize(ports.len(), 0.0);
+        let narrowed =
+            self.places.iter().map(|&place| (place, ports[place].format.resolves_in_f32()));
+        let (narrowed, rows): (Vec<_>, _) =
+            (narrowed.collect(), rows.chunks_exact(self.places.len()));
+        let mut values = blank.repeat(rows.len());
+        for (values, row) in values.chunks_exact_mut(ports.len()).zip(rows) {
+            for (&x, &(place, narrowed)) in row.iter().zip(&narrowed) {
+                values[place] = if narrowed { f64::from(x.into() as f32) } else { x.into() };
             }
-            values[features..].iter_mut().zip(thresholds).for_each(|(value, &x)| *value = x);
         }
         values
     }

@@ -64,7 +64,7 @@ impl Compiled {
     /// Whether the float model gives a value past a port's range the score of that range's end:
     /// it pins the same format, or has only trees whose thresholds are all inside.
     pub fn saturation_is_free(&self) -> bool {
-        let ports = &self.program.inputs[..self.model.inputs.len()];
+        let ports: Vec<_> = self.places.iter().map(|&place| &self.program.inputs[place]).collect();
         let inside = |split: &Split<f64>| {
             let format = &ports[split.feature].format;
             let [low, high] = format.limits();

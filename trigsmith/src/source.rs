@@ -47,8 +47,7 @@ impl<'a> Source<'a> {
         let (missing, count) = (self.missing_marker(model), model.inputs.len());
         let blocks: Blocks = match self {
             Source::Files(columns) => {
-                let features =
-                    model.feature_names().map_or(Features::Count(count), Features::Named);
+                let features = features_of(model);
                 let reader = Columns { missing: missing.map(Missing::Number), ..columns.clone() }
                     .stream(&Wanted { features, extras }, progress)?;
                 Box::new(reader.map(|block| Ok(block?)))
@@ -67,6 +66,12 @@ impl<'a> Source<'a> {
         };
         Ok(Box::new(blocks.map(|block| block.and_then(|events| refuse_missing(model, events)))))
     }
+}
+
+/// The columns that a model reads.
+pub fn features_of(model: &Model) -> Features {
+    let unnamed = || model.labels().map_or(Features::Count(model.inputs.len()), Features::Labelled);
+    model.feature_names().map_or_else(unnamed, Features::Named)
 }
 
 fn refuse_missing(model: &Model, events: Events) -> Result<Events> {

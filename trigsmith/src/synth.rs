@@ -9,7 +9,7 @@ use trigsmith_codegen::netlist::{Estimate, Multipliers};
 pub use trigsmith_verify::synth::Area;
 use trigsmith_verify::{Failure, synth};
 
-use crate::{Compiled, Error, Progress, Result, files};
+use crate::{Compiled, Error, Progress, Result, files, folder};
 
 /// An ECP5-85k has 84,000 LUTs of four inputs, and takes about two for each of six.
 const ECP5_LUTS: u64 = 35_000;
@@ -48,12 +48,14 @@ pub struct Routed {
 
 /// Synthesises the Verilog in a compiled folder, as it is on disk.
 pub fn synth(dir: &Path, options: &Options, progress: &dyn Progress) -> Result<Report> {
+    let lock = folder::lock(dir, false);
     let Compiled { manifest, program, .. } = Compiled::open(dir)?;
     let (name, verilog) = (&manifest.name, dir.join("verilog"));
     let absent = || Error::in_file(dir)("it has no Verilog: compile with --emit verilog");
     let latency_cycles = manifest.latency_cycles.filter(|_| verilog.exists()).ok_or_else(absent)?;
     let path = verilog.join(format!("{name}.v"));
     let text = files::read(&path)?;
+    drop(lock);
 
     progress.start("Running Yosys", None);
     let use_dsps = manifest.options.hardware.multipliers == Multipliers::Dsp;

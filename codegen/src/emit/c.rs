@@ -39,6 +39,7 @@ pub fn header(design: &Design) -> String {
     let short_names = each(&|short| format!("#define {name}_{short} {long}_{short}\n"));
     let no_short_names = each(&|short| format!("#undef {name}_{short}\n"));
     let [inputs, outputs] = [program.inputs.len(), program.outputs.len()];
+    let feature = if design.takes_f32 { "float" } else { "double" };
     let [input, output] = [&program.inputs, &program.outputs].map(|ports| integer(ports));
     format!(
         r#"{provenance}//
@@ -70,7 +71,7 @@ void {long}_predict(
 
 // Rounds and saturates values to input codes, and gives 0. If a value is missing and its input has
 // no code for that, it writes nothing and gives that input's number, counted from 1.
-uint32_t {long}_encode(const float values[{inputs}], {long}_input codes[{inputs}]);
+uint32_t {long}_encode(const {feature} values[{inputs}], {long}_input codes[{inputs}]);
 
 // Replays stored events, compares every bit, and times each event. `cycles` reads a counter that
 // counts up and has `counter_bits` bits.
@@ -94,5 +95,6 @@ void {long}_self_test(
 
 /// The root of a crate that exports the header's functions from the crate `model`.
 pub fn exports(design: &Design) -> String {
-    include_str!("c_exports.rs").replace("PREFIX", &prefix(design))
+    let feature = if design.takes_f32 { "f32" } else { "f64" };
+    include_str!("c_exports.rs").replace("FEATURE", feature).replace("PREFIX", &prefix(design))
 }

@@ -10,7 +10,7 @@ unsafe extern "C" fn predict(codes: *const [Input; INPUTS], scores: *mut [Output
 }
 
 #[unsafe(export_name = "PREFIX_encode")]
-unsafe extern "C" fn encode(values: &[f32; INPUTS], codes: *mut [Input; INPUTS]) -> u32 {
+unsafe extern "C" fn encode(values: &[FEATURE; INPUTS], codes: *mut [Input; INPUTS]) -> u32 {
     match model::encode(values) {
         Ok(encoded) => unsafe { codes.write(encoded) },
         Err(missing) => return missing.input as u32 + 1,

@@ -3,7 +3,7 @@
 use minijinja::context;
 use trigsmith_hls_templates::EMULATOR;
 
-use super::{Design, File, circuit};
+use super::{Design, File, circuit, names};
 use crate::fixed::Port;
 
 /// `hls/NAME_emulator.cpp`.
@@ -11,8 +11,9 @@ pub(super) fn file(design: &Design) -> File {
     let &Design { name, program, hash, provenance, .. } = design;
     let facts = context! {
         name, hash,
+        space => names::namespace(name),
         provenance => provenance.to_vec(),
-        marker => program.missing_marker.map_or("NAN".into(), |marker| format!("{marker:?}")),
+        markers => Vec::from_iter(program.missing_markers().iter().map(|x| format!("{x:?}"))),
         inputs => Vec::from_iter(program.inputs.iter().map(format)),
         outputs => Vec::from_iter(program.outputs.iter().map(format)),
     };
@@ -25,6 +26,7 @@ fn format(Port { format, .. }: &Port) -> minijinja::Value {
     context! {
         low, high,
         is_float => format.resolves_in_f32().to_string(),
+        divides_floats => format.single_precision.to_string(),
         offset => format!("{:?}", format.offset),
         step => format!("{:?}", format.step),
         rounding => rounding.as_str(),

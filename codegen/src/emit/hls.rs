@@ -7,7 +7,7 @@ use trigsmith_cost::area::LUT_INPUTS;
 use trigsmith_hls_templates as templates;
 
 use super::circuit::{self, Names, wrapped};
-use super::{Design, File};
+use super::{Design, File, names};
 use crate::fixed::{Port, Range};
 use crate::netlist::{Bit, Cell, Hardware, Lookup, Netlist, Part, Run, Table, runs};
 
@@ -28,6 +28,7 @@ pub fn files(design: &Design, hardware: &Hardware) -> Vec<File> {
         design.vectors.iter().map(|vector| vec![vector.inputs.clone(), vector.outputs.clone()]);
     let facts = context! {
         name, hash,
+        space => names::namespace(name),
         provenance => provenance.to_vec(),
         inputs => ports(&program.inputs),
         outputs => ports(&program.outputs),

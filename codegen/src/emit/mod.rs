@@ -18,6 +18,8 @@ pub struct Design<'a> {
     pub name: &'a str,
     /// The fixed model.
     pub program: &'a Program,
+    /// Whether values are encoded from `f32`, and not from `f64`.
+    pub takes_f32: bool,
     /// Sixteen hexadecimal digits that tell this version of the design from any other.
     pub hash: &'a str,
     /// Lines for the comment that opens each file: the generator, and the hashes of what it was
@@ -56,5 +58,19 @@ impl File {
     /// A file with this content.
     pub fn new(path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         File { path: path.into(), bytes: bytes.into() }
+    }
+}
+
+impl<'a> Design<'a> {
+    /// A design with no history, and no events for its test benches.
+    pub fn new(name: &'a str, program: &'a Program, hash: &'a str) -> Self {
+        Design {
+            name,
+            program,
+            takes_f32: program.takes_f32(),
+            hash,
+            provenance: &[],
+            vectors: &[],
+        }
     }
 }

@@ -4,6 +4,8 @@ use crate::{Error, Result};
 
 /// Words that Rust, C++, SystemVerilog or VHDL keeps for itself, and the names of the ports.
 const RESERVED: &str = include_str!("reserved_words.txt");
+/// What the C library's headers and AMD's declare or define, which a namespace cannot be called.
+const C_GLOBALS: &str = include_str!("c_globals.txt");
 const MAX_LENGTH: usize = 64;
 
 /// Refuses a design name that is not a free identifier in every language.
@@ -20,6 +22,12 @@ pub fn check(name: &str) -> Result<()> {
         )
     };
     Err(Error(format!("the name {name:?} {cause}; try --name {suggestion}")))
+}
+
+/// A design's namespace in C++: its name, unless the C library has that, as with `size_t`.
+pub fn namespace(name: &str) -> String {
+    let is_taken = C_GLOBALS.split_whitespace().any(|word| word == name);
+    format!("{}{name}", if is_taken { "model_" } else { "" })
 }
 
 /// The nearest design name to any text.

@@ -16,8 +16,13 @@ impl Program {
 
     /// Every operation's result for one event's input codes.
     pub fn trace(&self, inputs: &[i64]) -> Vec<Vec<i64>> {
+        self.trace_to(self.output(), inputs)
+    }
+
+    /// The same, as far as one value.
+    pub(super) fn trace_to(&self, last: Value, inputs: &[i64]) -> Vec<Vec<i64>> {
         let mut values = vec![self.admit(inputs)];
-        for op in &self.ops[1..] {
+        for op in self.ops.iter().take(last.0 + 1).skip(1) {
             values.push(op.evaluate(&values));
         }
         values

@@ -5,6 +5,7 @@
 
 mod builder;
 mod check;
+mod coverage;
 mod edges;
 mod interpret;
 mod ops;
@@ -18,6 +19,7 @@ pub use trigsmith_model::{
 };
 
 pub use self::builder::Builder;
+pub use self::coverage::Coverage;
 pub use self::ops::{Op, Replacement, Rescale, Table};
 pub use self::range::Range;
 use crate::{Error, Result};
@@ -130,6 +132,18 @@ impl Program {
         program.expect("the checker has seen that the formats hold the scores")
     }
 
+    /// Whether `f32` can give every input each of its codes. If not, features are taken as `f64`.
+    pub fn takes_f32(&self) -> bool {
+        self.inputs.iter().all(|port| port.format.resolves_in_f32())
+    }
+
+    /// The numbers that stand for a missing value: the marker, and what an `f32` makes of it.
+    pub fn missing_markers(&self) -> Vec<f64> {
+        let rounded = self.missing_marker.map(|marker| marker as f32).filter(|x| x.is_normal());
+        let rounded = rounded.map(f64::from).filter(|&x| Some(x) != self.missing_marker);
+        self.missing_marker.into_iter().chain(rounded).collect()
+    }
+
     /// The graph, to change and check again.
     pub fn into_graph(self) -> Graph {
         self.graph
@@ -138,7 +152,8 @@ impl Program {
     /// The text form, as stored in `fixed.ir`.
     pub fn to_text(&self) -> Vec<u8> {
         let has_sides = self.headroom.iter().any(|clamp| matches!(clamp, Headroom::Sides { .. }));
-        FILE.write(if has_sides { 2 } else { 1 }, &self.graph)
+        let has_single = self.inputs.iter().any(|port| port.format.single_precision);
+        FILE.write(if has_sides || has_single { 2 } else { 1 }, &self.graph)
     }
 
     /// Reads and checks the text form.

@@ -62,6 +62,7 @@ impl Maker {
                 ..Format::covering(0, 0, step, 0.0)
             };
             format.offset = step * f64::from(rng.random_range(-4..=4));
+            format.single_precision = step == 0.1 && index % 2 == 1;
             let [low, high] = format.codes();
             let reserved = [low, high, rng.random_range(low..=high)][rng.random_range(0..3)];
             format.missing = (bits > 0 && rng.random_bool(0.3)).then_some(reserved);
@@ -254,7 +255,7 @@ impl Maker {
             .collect();
         ends.sort();
         ends.dedup();
-        Test::Within(ends.chunks_exact(2).map(|pair| [pair[0], pair[1] - 1]).collect())
+        Test::Within(ends.as_chunks().0.iter().map(|&[low, end]| [low, end - 1]).collect())
     }
 }
 

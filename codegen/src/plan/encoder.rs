@@ -23,6 +23,7 @@ pub fn encoder(ports: &[Port], rows: usize) -> Encoder<Owned<i32>> {
             .map(|format| format.missing.map_or(f64::NAN, |code| code as f64))
             .collect(),
         biases: formats().filter(|_| !plain).map(|format| biases(format.rounding)).collect(),
+        single: formats().filter(|_| !plain).map(|format| format.single_precision.into()).collect(),
     }
 }
 
@@ -57,7 +58,11 @@ pub fn narrow_encoder(ports: &[Port]) -> Option<Narrow> {
 fn is_plain(format: &Format) -> bool {
     let is_power_of_two = format.step.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
     let reserves_an_end = format.missing.is_none_or(|code| format.codes().contains(&code));
-    is_power_of_two && format.bits <= 50 && reserves_an_end && format.rounding == Rounding::HalfEven
+    is_power_of_two
+        && !format.single_precision
+        && format.bits <= 50
+        && reserves_an_end
+        && format.rounding == Rounding::HalfEven
 }
 
 /// How a rounding departs from the nearest code, as [`Encoder::biases`] describes.

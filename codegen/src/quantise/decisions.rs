@@ -1,5 +1,6 @@
 //! Appends decisions to a fixed model: cuts that arrive on ports, and the winning class.
 
+use super::interface::behind_ports;
 use super::link::reduce;
 use crate::fixed::{Builder, Format, Op, Pooling, Port, Program, Range, Rounding, Value};
 use crate::{Error, Result};
@@ -25,7 +26,9 @@ pub fn add_decisions(program: Program, decisions: Decisions) -> Result<Program> 
     let (features, count) = (program.inputs.len(), program.outputs.len());
     check(&program, decisions)?;
     let cut_on = class.map_or(0..count, |class| class..class + 1);
-    let codes = Range::hull(program.ranges(program.output())[cut_on.clone()].iter().copied());
+    let codes = Range::hull(
+        program.outputs[cut_on.clone()].iter().map(|port| Range::of_format(&port.format)),
+    );
     let Format { step, offset, .. } = program.outputs[cut_on.start].format;
     // One code past the highest score lets a threshold pass nothing. Rounding up keeps `>=` exact.
     let threshold = Format::covering(codes.low.min(0), codes.high.max(0) + 1, step, offset);
@@ -43,7 +46,10 @@ pub fn add_decisions(program: Program, decisions: Decisions) -> Result<Program> 
     }
 
     let mut outputs = program.outputs.clone();
-    let (mut builder, [scores, results]) = with_more_inputs(program, ports)?;
+    let all = [program.inputs.clone(), ports].concat();
+    let program = behind_ports(program, all)?;
+    let (scores, results) = (program.scores, program.output());
+    let mut builder = Builder::resume(program);
     let mut parts = vec![results];
     if thresholds > 0 {
         let highest =
@@ -80,29 +86,4 @@ fn check(program: &Program, Decisions { thresholds, class, argmax }: Decisions) 
         }
         _ => return Ok(()),
     }))
-}
-
-/// The same operations behind more input ports, and where the scores and the outputs now are.
-fn with_more_inputs(program: Program, more: Vec<Port>) -> Result<(Builder, [Value; 2])> {
-    let graph = program.into_graph();
-    let (features, added) = (graph.inputs.len(), more.len());
-    let mut builder = Builder::new([graph.inputs, more].concat());
-    let own = Op::Gather { input: Value::INPUTS, indices: (0..features).collect() };
-    let mut moved = vec![if added > 0 { builder.push(own)? } else { Value::INPUTS }];
-    for mut op in graph.ops.into_iter().skip(1) {
-        match &mut op {
-            // Back ends are fastest on a forest that reads the ports themselves.
-            Op::Forest { input: Value::INPUTS, missing, .. } => {
-                missing.resize(features + added, None)
-            }
-            op => op.operands_mut().into_iter().for_each(|operand| *operand = moved[operand.0]),
-        }
-        moved.push(builder.push(op)?);
-    }
-    for limits in &graph.headroom {
-        builder.mark_headroom(limits.moved(moved[limits.value().0]));
-    }
-    builder.mark_missing(graph.missing_marker);
-    builder.mark_scores(moved[graph.scores.0], graph.score_formats);
-    Ok((builder, [moved[graph.scores.0], moved[moved.len() - 1]]))
 }

@@ -1,8 +1,11 @@
 //! The ports file: what the user declares, and what every compiled folder records.
 
-use serde::{Deserialize, Serialize};
-use trigsmith_model::{Format, Model, Op, Rounding, repeating};
+use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+use trigsmith_model::{Format, Link, Model, Op, Rounding, repeating};
+
+use crate::fixed::Port;
 use crate::{Error, Result};
 
 /// What is declared of each of a model's inputs and outputs.
@@ -10,8 +13,21 @@ use crate::{Error, Result};
 pub struct Declared {
     /// One entry per input.
     pub inputs: Vec<DeclaredPort>,
-    /// One entry per output.
+    /// One entry per raw score.
     pub outputs: Vec<DeclaredPort>,
+    /// For each output, the format of the link's result, if that is declared.
+    pub linked: Vec<Option<Format>>,
+    /// If every input is listed, their ports in order.
+    pub order: Vec<Listed>,
+}
+
+/// An input port that a file lists.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Listed {
+    /// That of one of the model's inputs.
+    Input(usize),
+    /// One that the model does not have, with the range that a later model may need.
+    Unused(Port, Option<[f64; 2]>),
 }
 
 /// One table of a ports file.
@@ -26,6 +42,9 @@ pub struct DeclaredPort {
     /// Whether an output is meant to clip the score.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub saturate: bool,
+    /// Whether an output is the link's result, such as a probability, and not the raw score.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub link: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -39,20 +58,67 @@ impl Declared {
     /// No port is declared.
     pub fn nothing(model: &Model) -> Self {
         let ports = |count| vec![DeclaredPort::default(); count];
-        Declared { inputs: ports(model.inputs.len()), outputs: ports(model.outputs()) }
+        let (inputs, outputs) = (ports(model.inputs.len()), ports(model.outputs()));
+        Declared { inputs, linked: vec![None; outputs.len()], outputs, order: vec![] }
     }
 
-    /// Reads a ports file for a model. Ports that the file leaves out are derived.
-    pub fn parse(text: &str, model: &Model) -> Result<Self> {
+    /// Reads a ports file for a model, which is compiled `with_link` or not. Ports that the file
+    /// leaves out are derived.
+    pub fn parse(text: &str, model: &Model, with_link: bool) -> Result<Self> {
         let file: PortsFile = toml::from_str(text).map_err(|error| Error(error.to_string()))?;
         if file.inputs.is_empty() && file.outputs.is_empty() {
             return Err(Error("it declares no ports; give a table such as [inputs.NAME]".into()));
         }
-        let outputs: Vec<String> = (0..model.outputs()).map(|i| format!("out{i}")).collect();
-        Ok(Declared {
-            inputs: ports("inputs", file.inputs, &model.port_names())?,
-            outputs: ports("outputs", file.outputs, &outputs)?,
-        })
+        let mut declared = Declared::nothing(model);
+        let (names, mut unknown) = (model.port_names(), None);
+        for (name, place, port) in ports("inputs", file.inputs, &names, model.labels().is_some())? {
+            match (place, port.format) {
+                (Some(input), _) => {
+                    declared.inputs[input] = port;
+                    declared.order.push(Listed::Input(input));
+                }
+                (None, Some(format)) => {
+                    unknown.get_or_insert(name.clone());
+                    declared.order.push(Listed::Unused(Port { name, format }, port.range));
+                }
+                (None, None) => return Err(not_among("inputs", &name, &names)),
+            }
+        }
+        if declared.inputs.contains(&DeclaredPort::default()) {
+            declared.order.clear();
+            unknown.map_or(Ok(()), |name| Err(not_among("inputs", &name, &names)))?;
+        }
+
+        let names = model.output_port_names();
+        for (name, place, port) in ports("outputs", file.outputs, &names, true)? {
+            let output = place.ok_or_else(|| not_among("outputs", &name, &names))?;
+            // No raw score of a sigmoid or a softmax fits such a format.
+            let is_share =
+                |f: Format| f.limits()[0] == 0.0 && f.limits()[1] < 2.0 && !port.saturate;
+            let gives_shares = [Link::SIGMOID, Link::Softmax].contains(&model.link);
+            match (
+                port.link || with_link && gives_shares && port.format.is_some_and(is_share),
+                with_link,
+            ) {
+                (false, _) => declared.outputs[output] = port,
+                (true, true) => declared.linked[output] = port.format,
+                (true, false) => {
+                    return Err(Error(format!(
+                        "outputs.{name:?} is the link's result: give --link"
+                    )));
+                }
+            }
+        }
+        Ok(declared)
+    }
+
+    /// The input ports in their declared order, given those of the model's inputs.
+    pub fn interface(&self, own: &[Port]) -> Vec<Port> {
+        let port = |listed: &Listed| match listed {
+            Listed::Input(input) => own[*input].clone(),
+            Listed::Unused(port, _) => port.clone(),
+        };
+        if self.order.is_empty() { own.into() } else { self.order.iter().map(port).collect() }
     }
 
     /// For each input, the format that the user declares, or else the one that the model pins.
@@ -82,37 +148,57 @@ impl DeclaredPort {
         };
         let saturate = table.remove("saturate").map(toml::Value::try_into).transpose();
         let saturate = saturate.map_err(|_| "`saturate` must be true or false")?;
+        let link = table.remove("link").map(toml::Value::try_into).transpose();
+        let link = link.map_err(|_| "`link` must be true or false")?.unwrap_or(false);
         let has_format = !table.is_empty() || range.is_none();
         let format: Option<Format> =
             has_format.then(|| table.try_into()).transpose().map_err(text)?;
         format.iter().try_for_each(Format::check)?;
         let cause = match format {
             _ if is_input && saturate.is_some() => "`saturate` is for outputs; inputs always do",
+            _ if is_input && link => "`link` is for outputs",
             _ if !is_input && range.is_some() => "`range` is for inputs",
             Some(format) if !is_input && format.missing.is_some() => "an output is never missing",
             Some(format) if !is_input && format.rounding != Rounding::default() => {
                 "it declares a rounding, but outputs round to nearest"
             }
-            _ => return Ok(DeclaredPort { format, range, saturate: saturate.unwrap_or(false) }),
+            _ => {
+                return Ok(DeclaredPort {
+                    format,
+                    range,
+                    saturate: saturate.unwrap_or(false),
+                    link,
+                });
+            }
         };
         Err(cause.into())
     }
 }
 
-fn ports(side: &str, mut table: toml::Table, names: &[String]) -> Result<Vec<DeclaredPort>> {
-    let port = |name: &String| {
-        let Some(entry) = table.remove(name) else { return Ok(DeclaredPort::default()) };
-        DeclaredPort::parse(entry, side == "inputs")
-            .map_err(|cause| Error(format!("{side}.{name:?}: {}", cause.trim_end())))
-    };
-    let ports = names.iter().map(port).collect::<Result<_>>()?;
-    match table.keys().next() {
-        Some(unknown) => {
-            let known = &names[..names.len().min(40)];
-            Err(Error(format!("{side}.{unknown:?} is not one of the model's {side}: {known:?}")))
-        }
-        None => Ok(ports),
-    }
+/// One side's tables, each with its name and its place among `names`. If they `may_number`, the
+/// ports can go by `x0` or `out0` in place of their names.
+fn ports(
+    side: &str,
+    table: toml::Table,
+    names: &[String],
+    may_number: bool,
+) -> Result<Vec<(String, Option<usize>, DeclaredPort)>> {
+    let prefix = if side == "inputs" { "x" } else { "out" };
+    let numbered: Vec<String> = (0..names.len()).map(|at| format!("{prefix}{at}")).collect();
+    let is_numbered = may_number && !names.iter().any(|name| table.contains_key(name));
+    let places: HashMap<String, usize> =
+        if is_numbered { numbered } else { names.into() }.into_iter().zip(0..).collect();
+    let port =
+        |(name, entry): (String, toml::Value)| match DeclaredPort::parse(entry, side == "inputs") {
+            Ok(port) => Ok((name.clone(), places.get(&name).copied(), port)),
+            Err(cause) => Err(Error(format!("{side}.{name:?}: {}", cause.trim_end()))),
+        };
+    table.into_iter().map(port).collect()
+}
+
+fn not_among(side: &str, name: &str, names: &[String]) -> Error {
+    let known = &names[..names.len().min(40)];
+    Error(format!("{side}.{name:?} is not one of the model's {side}: {known:?}"))
 }
 
 /// The text of a ports file that declares these named ports.

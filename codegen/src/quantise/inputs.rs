@@ -133,9 +133,12 @@ fn around_ranges(request: Request) -> Vec<Needed> {
     let mut ranges = vec![Needed::new(0.0, 0.0, 1.0); request.model.inputs.len()];
     for (group, need) in groups.iter().zip(needs) {
         let extra = (typical * need.step - (need.high - need.low)).max(0.0) / 2.0;
-        group.iter().for_each(|&input| {
-            ranges[input] = Needed::new(need.low - extra, need.high + extra, need.step)
-        });
+        for &input in group {
+            ranges[input] = match request.model.inputs[input].integer {
+                true => Needed { step: 1.0, rounding: Rounding::TowardZero, ..need },
+                false => Needed::new(need.low - extra, need.high + extra, need.step),
+            };
+        }
     }
     ranges
 }

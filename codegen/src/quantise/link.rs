@@ -1,8 +1,9 @@
 //! Appends a model's link to its fixed model, as integer tables.
 
-use trigsmith_model::{Function, Link};
+use trigsmith_model::{Function, Head, Link};
 
 use super::grid::{first_failing, log2};
+use super::lower::conversion;
 use crate::fixed::{
     Builder, Format, Op, Pooling, Port, Program, Range, Rescale, Table, Value, Window,
 };
@@ -18,26 +19,86 @@ const INNER: u32 = 14;
 const EXPONENT_STEP: f64 = 1.0 / 128.0;
 const FURTHEST: f64 = 10.5;
 
-/// The program with the link's results on its outputs. The highest score stays the only winner.
-pub fn add_link(program: Program, link: Link) -> Result<Program> {
+/// The program with the link's results on its outputs, in the formats that are `declared`. In
+/// derived ones the highest score stays the only winner.
+pub fn add_link(program: Program, link: &Link, declared: &[Option<Format>]) -> Result<Program> {
+    if *link == Link::Identity {
+        return Err(Error(
+            "--link has nothing to add: the model's raw scores are its predictions".into(),
+        ));
+    }
     let (scores, formats) = (program.scores, program.score_formats.clone());
-    let shared = formats.iter().all(|f| (f.step, f.offset) == (formats[0].step, formats[0].offset));
+    let names: Vec<String> = program.outputs.iter().map(|port| port.name.clone()).collect();
     let mut builder = Builder::resume(program);
-    let (value, step) = match link {
-        Link::Identity => {
-            return Err(Error(
-                "--link has nothing to add: the model's raw scores are its predictions".into(),
-            ));
+    let (mut value, mut formats) = linked(&mut builder, scores, &formats, link)?;
+    if declared.iter().any(Option::is_some) {
+        let wanted = formats.iter().zip(declared).map(|(own, declared)| declared.unwrap_or(*own));
+        let wanted: Vec<Format> = wanted.collect();
+        let each = formats.iter().zip(&wanted).zip(builder.ranges(value));
+        let rescales = each.map(|((from, to), &range)| conversion(from, range, to)).collect();
+        (value, formats) = (builder.push(Op::Requantise { input: value, rescales })?, wanted);
+    }
+    let ports = names.into_iter().zip(formats).map(|(name, format)| Port { name, format });
+    builder.finish_with(value, ports.collect())
+}
+
+fn linked(
+    builder: &mut Builder,
+    scores: Value,
+    formats: &[Format],
+    link: &Link,
+) -> Result<(Value, Vec<Format>)> {
+    let Format { step, offset, .. } = formats[0];
+    let (value, step, offset) = match link {
+        Link::Identity => return Ok((scores, formats.into())),
+        Link::Heads(heads) => {
+            let (mut inputs, mut all) = (vec![], vec![]);
+            for Head { outputs, link } in heads {
+                let own = all.len()..all.len() + outputs;
+                let head =
+                    builder.push(Op::Gather { input: scores, indices: own.clone().collect() })?;
+                let (value, formats) = linked(builder, head, &formats[own], link)?;
+                inputs.push(value);
+                all.extend(formats);
+            }
+            return Ok((builder.push(Op::Concat { inputs })?, all));
         }
-        _ if !shared => {
+        _ if formats.iter().any(|format| (format.step, format.offset) != (step, offset)) => {
             return Err(Error("--link needs one step and offset for all outputs".into()));
         }
-        Link::Softmax => softmax(&mut builder, scores, formats[0].step)?,
-        Link::Each { function, scale } => each(&mut builder, scores, &formats[0], function, scale)?,
+        Link::Sort => (sorted(builder, scores)?, step, offset),
+        Link::Softmax => softmax(builder, scores, step).map(|(value, step)| (value, step, 0.0))?,
+        Link::Each { function, scale } => each(builder, scores, &formats[0], *function, *scale)
+            .map(|(value, step)| (value, step, 0.0))?,
     };
     let hull = Range::hull(builder.ranges(value).iter().copied());
-    let format = Format::covering(hull.low.min(0), hull.high.max(1), step, 0.0);
-    builder.finish_with(value, Port::numbered("out", vec![format; formats.len()]))
+    Ok((
+        value,
+        vec![Format::covering(hull.low.min(0), hull.high.max(1), step, offset); formats.len()],
+    ))
+}
+
+/// An odd-even transposition sort. Each place takes the larger of its pair, or minus the larger of
+/// their negatives.
+fn sorted(builder: &mut Builder, mut value: Value) -> Result<Value> {
+    let count = builder.ranges(value).len();
+    for round in 0..count {
+        let is_lower = |at: usize| (at + round).is_multiple_of(2);
+        let partner =
+            |at: usize| if is_lower(at) { (at + 1).min(count - 1) } else { at.saturating_sub(1) };
+        let sign = |at| Rescale {
+            multiplier: if is_lower(at) { -1 } else { 1 },
+            ..Rescale::clamp(-Range::LIMIT, Range::LIMIT)
+        };
+        let rescales: Vec<Rescale> = (0..count).map(sign).collect();
+        let indices = (0..count).chain((0..count).map(partner)).collect();
+        let input = builder.push(Op::Gather { input: value, indices })?;
+        let input = builder.push(Op::Requantise { input, rescales: rescales.clone() })?;
+        let window = Window::new([1, 2], count, [1, 2]);
+        let input = builder.push(Op::Pool { input, window, kind: Pooling::Max })?;
+        value = builder.push(Op::Requantise { input, rescales })?;
+    }
+    Ok(value)
 }
 
 fn each(

@@ -9,6 +9,7 @@ mod decisions;
 mod declared;
 mod grid;
 mod inputs;
+mod interface;
 mod link;
 mod lower;
 mod rounder;
@@ -17,8 +18,9 @@ use trigsmith_model::Model;
 
 pub use self::calibration::{Block, Calibration, CalibrationSet, Spread, Weighted, landmarks};
 pub use self::decisions::{Decisions, add_decisions};
-pub use self::declared::{Declared, DeclaredPort, ports_file};
+pub use self::declared::{Declared, DeclaredPort, Listed, ports_file};
 pub use self::inputs::{InputRange, shared_inputs};
+pub use self::interface::behind_ports;
 pub use self::link::add_link;
 pub use self::rounder::{Rounder, round_weights};
 use crate::fixed::Program;

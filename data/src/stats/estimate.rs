@@ -26,12 +26,14 @@ pub struct Fraction {
     pub failed: Weights,
 }
 
-/// The weighted sums of a quantity's first four powers.
+/// Weighted sums of a quantity's powers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
     /// The events.
     pub weights: Weights,
-    powers: [ExactSum; 4],
+    powers: [ExactSum; 2],
+    /// With the weights squared. These give the uncertainties, as weight and value may go together.
+    squared: [ExactSum; 4],
 }
 
 impl Estimate {
@@ -88,24 +90,32 @@ impl Moments {
     /// Counts an event's value.
     pub fn add(&mut self, value: f64, weight: f64) {
         self.weights.add(weight);
-        let mut term = weight;
-        for power in &mut self.powers {
-            term *= value;
-            power.add(term);
+        for (sums, mut term) in
+            [(&mut self.powers[..], weight), (&mut self.squared, weight * weight)]
+        {
+            for sum in sums {
+                term *= value;
+                sum.add(term);
+            }
         }
     }
 
     /// The weighted mean and standard deviation, if there are events enough for them.
     pub fn mean_and_spread(&self) -> Option<[Estimate; 2]> {
         let count = Some(self.weights.effective_count()).filter(|count| *count > 1.0)?;
-        let [m1, m2, m3, m4] = self.powers.each_ref().map(|sum| sum.value() / self.weights.sum());
+        let total = self.weights.sum();
+        let [m1, m2] = self.powers.each_ref().map(|sum| sum.value() / total);
         let variance = (m2 - m1 * m1).max(0.0);
-        let fourth = m4 - 4.0 * m3 * m1 + 6.0 * m2 * m1 * m1 - 3.0 * m1.powi(4);
-        let spread_error = match variance {
-            0.0 => 0.0,
-            _ => ((fourth - variance * variance).max(0.0) / (4.0 * variance * count)).sqrt(),
-        };
-        let mean = Estimate::around(m1, (variance / (count - 1.0)).sqrt())?;
+        let (s0, [s1, s2, s3, s4]) =
+            (1.0 / count, self.squared.each_ref().map(|sum| sum.value() / total / total));
+        // The same sums about the mean.
+        let second = (s2 - 2.0 * s1 * m1 + s0 * m1 * m1).max(0.0);
+        let fourth =
+            s4 - 4.0 * s3 * m1 + 6.0 * s2 * m1 * m1 - 4.0 * s1 * m1.powi(3) + s0 * m1.powi(4);
+        let of_variance = (fourth - 2.0 * variance * second + s0 * variance * variance).max(0.0);
+        let spread_error =
+            if variance == 0.0 { 0.0 } else { (of_variance / (4.0 * variance)).sqrt() };
+        let mean = Estimate::around(m1, (second * count / (count - 1.0)).sqrt())?;
         Some([mean, Estimate::around(variance.sqrt(), spread_error)?])
     }
 }
@@ -114,5 +124,6 @@ impl AddAssign<&Self> for Moments {
     fn add_assign(&mut self, other: &Self) {
         self.weights += &other.weights;
         merge_each(&mut self.powers, &other.powers);
+        merge_each(&mut self.squared, &other.squared);
     }
 }

@@ -11,7 +11,7 @@ use super::curves::central_range;
 use super::detail::Plan;
 use super::spectrum::{EVERYTHING, Spectrum, Window};
 use super::survey::{RANGE_VALUES, Survey};
-use super::{Axis, Curves, Detail, each_weight};
+use super::{Axis, Curves, Detail, Fraction, each_weight};
 use crate::Result;
 use crate::error::{ensure, invalid};
 
@@ -41,6 +41,8 @@ pub struct Goal {
     pub has_fixed: bool,
     /// The fraction of the background that may pass, if a cut is wanted.
     pub budget: Option<f64>,
+    /// The crossings that the background stands for, if some gave no event. Those never pass.
+    pub crossings: Option<u64>,
     /// How many distinct scores are kept before they are binned. Signal, background and
     /// background of negative weight are counted apart.
     pub distinct_scores: usize,
@@ -55,6 +57,8 @@ pub struct Study {
     searches: Vec<Search>,
     plan: Plan,
     largest_difference: f64,
+    /// The crossings for each background event.
+    dilution: f64,
 }
 
 /// How far the search for one model's cut has come.
@@ -91,6 +95,19 @@ pub struct Findings {
     pub detail: Detail,
     /// The largest distance between an event's fixed and float scores.
     pub largest_difference: f64,
+    crossings: Option<u64>,
+}
+
+impl Findings {
+    /// The background's crossings, by whether a model passes them.
+    pub fn crossings(&self, model: usize) -> Fraction {
+        let mut crossings = self.detail.passing(model, false);
+        let events = crossings.all();
+        if let Some(all) = self.crossings.filter(|_| events.count > 0) {
+            crossings.failed += &events.alike(all.saturating_sub(events.count));
+        }
+        crossings
+    }
 }
 
 impl Goal {
@@ -110,7 +127,15 @@ impl Study {
         let searches = vec![Search::Within(EVERYTHING); 1 + usize::from(goal.has_fixed)];
         let plan =
             Plan { is_regression: goal.is_regression, cuts: Vec::new(), versus: None, grid: None };
-        Self { goal, rounds: 0, curves: Vec::new(), searches, plan, largest_difference: 0.0 }
+        Self {
+            goal,
+            rounds: 0,
+            curves: Vec::new(),
+            searches,
+            plan,
+            largest_difference: 0.0,
+            dilution: 1.0,
+        }
     }
 
     /// An empty tally for the next round.
@@ -139,6 +164,7 @@ impl Study {
                 cuts: self.searches.iter().map(Search::found).collect(),
                 detail: *detail,
                 largest_difference: self.largest_difference,
+                crossings: self.goal.crossings,
             })),
         }
     }
@@ -147,6 +173,14 @@ impl Study {
         ensure!(self.rounds < MAX_ROUNDS, "the weights cancel so nearly that no cut can be found");
         if self.rounds == 0 {
             survey.check_weights()?;
+            let events = survey.background_events();
+            if let Some(crossings) = self.goal.crossings.filter(|_| events > 0) {
+                ensure!(
+                    events <= crossings,
+                    "--background-events is {crossings}, but the rows alone have {events} background events"
+                );
+                self.dilution = crossings as f64 / events as f64;
+            }
         }
         for (model, spectrum) in std::mem::take(&mut survey.spectra).into_iter().enumerate() {
             if let Some(spectrum) = spectrum {
@@ -166,9 +200,15 @@ impl Study {
         let roc = spectrum.roc();
         if self.rounds == 0 {
             let tail = if self.goal.is_regression { 0.002 } else { 0.0 };
-            self.curves.push(Curves::new(&roc, spectrum.is_exact(), tail));
+            let mut curves = Curves::new(&roc, spectrum.is_exact(), tail);
+            curves.points.iter_mut().for_each(|point| point.background /= self.dilution);
+            self.curves.push(curves);
         }
-        let Some(budget) = self.goal.budget else { return Ok(Search::Found(None, None)) };
+        let Some(mut budget) = self.goal.budget else { return Ok(Search::Found(None, None)) };
+        if self.dilution > 1.0 {
+            // Rounding must not rule out a rate that equals the target.
+            budget *= self.dilution * (1.0 + 4.0 * f64::EPSILON);
+        }
         ensure!(
             roc.totals()[0] > 0.0,
             "a rate needs background events, whose weights sum above zero"

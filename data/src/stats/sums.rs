@@ -62,6 +62,14 @@ impl Weights {
         }
     }
 
+    /// So many events, whose weights are like these on average.
+    pub(super) fn alike(&self, count: u64) -> Self {
+        let mut alike = Self { count, ..Self::default() };
+        alike.sum.add(self.sum() / self.count as f64 * count as f64);
+        alike.squares.add(self.squares() / self.count as f64 * count as f64);
+        alike
+    }
+
     /// The sum of the weights.
     pub fn sum(&self) -> f64 {
         self.ones as f64 + self.sum.value()

@@ -80,6 +80,10 @@ impl Survey {
         merge_each(&mut self.magnitudes, &other.magnitudes);
     }
 
+    pub fn background_events(&self) -> u64 {
+        self.magnitudes[0].count
+    }
+
     /// Refuses weights that a spectrum cannot sum well.
     pub fn check_weights(&self) -> Result<()> {
         ensure!(self.magnitudes.iter().any(|side| side.count > 0), "there are no events");

@@ -12,6 +12,7 @@ fn labels_may_be_text() {
         ("root.root:tree", "n"),
         ("root.root:unflushed", "n"),
         ("root.root:ntuple", "mass"),
+        ("geant4.root", "energy"),
         ("events.parquet", "f4"),
         ("records.npy", "pt"),
     ] {
@@ -29,6 +30,34 @@ fn an_array_is_all_its_elements() {
     assert_eq!(events.names, ["X[0]", "X[1]", "X[2]"]);
     assert_eq!(events.features, read(fixture("matrix.npy"), "", Features::All).unwrap().features);
     assert!(events.place(7).ends_with("plain.npz: row 7"));
+}
+
+#[test]
+fn objects_of_one_class_are_told_apart_in_a_tree_that_was_filled_in_memory() {
+    let names = "seen.met_pt,truth.met_pt,muon.fCoordinates.fPt,jet/fCoordinates/fCoordinates.fPt,\
+                 truth.met_cov[1],info.event,info..run,list[0]";
+    let events = read(fixture("memory.root"), &format!("features={names}"), Features::All).unwrap();
+    assert_eq!(events.rows(), 120);
+    for (values, row) in events.features.chunks(8).zip(0..).filter(|(_, row)| row % 3 > 0) {
+        let row = f64::from(row);
+        assert_eq!(values, [row + 0.5, -row - 0.5, row + 2000.0, row + 1000.0, 6.0, row, 7.0, row]);
+    }
+    assert_refused(
+        read(fixture("memory.root"), "features=met_pt", Features::All),
+        "\"seen.met_pt\" or \"truth.met_pt\"",
+    );
+}
+
+#[test]
+fn a_parquet_page_is_held_to_its_checksum_and_to_the_limit() {
+    let whole = std::fs::read(fixture("checked.parquet")).unwrap();
+    assert_eq!(read(file(&whole), "", Features::All).unwrap().features, [0.1, 0.2]);
+    let mut flipped = whole.clone();
+    flipped[whole.windows(8).position(|bytes| bytes == 0.2f64.to_le_bytes()).unwrap()] ^= 1;
+    assert_refused(read(file(flipped), "", Features::All), "checksum");
+    // The first page's header follows the magic number, and now gives 1 GiB.
+    let huge = [&whole[..7], &[0x80, 0x80, 0x80, 0x80, 0x08], &whole[12..]].concat();
+    assert_refused(read(file(huge), "", Features::All), "limit of 256 MiB");
 }
 
 #[test]

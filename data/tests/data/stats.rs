@@ -34,7 +34,13 @@ fn one_event(events: &Scored, row: usize) -> Scored {
 }
 
 fn goal(budget: f64, distinct_scores: usize) -> Goal {
-    Goal { is_regression: false, has_fixed: true, budget: Some(budget), distinct_scores }
+    Goal {
+        is_regression: false,
+        has_fixed: true,
+        budget: Some(budget),
+        crossings: None,
+        distinct_scores,
+    }
 }
 
 fn study(goal: Goal, mut round: impl FnMut(Tally) -> Tally) -> Findings {
@@ -226,6 +232,23 @@ fn intervals_of_bias_and_resolution_cover_as_often_as_they_claim() {
         let [mean, spread] = moments.mean_and_spread().unwrap();
         [(mean, 2.5), (spread, 12f64.sqrt().recip())]
     });
+}
+
+#[test]
+fn those_intervals_cover_where_the_weights_go_with_the_values() {
+    // Values of density 2x or 2(1 - x) mixed with flat ones, weighted back to flat.
+    for rises in [true, false] {
+        assert_covers(|random| {
+            let mut moments = Moments::default();
+            for _ in 0..1000 {
+                let flat: f64 = random.random();
+                let x = if random.random_bool(0.1) { flat } else { flat.sqrt() };
+                moments.add(if rises { x } else { 1.0 - x }, 1.0 / (0.1 + 1.8 * x));
+            }
+            let [mean, spread] = moments.mean_and_spread().unwrap();
+            [(mean, 0.5), (spread, 12f64.sqrt().recip())]
+        });
+    }
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl<M: Borrow<Model> + Sync> Evaluator<M> {
 
     /// What the source framework predicts for `rows`: the scores after the link.
     pub fn predict(&self, rows: &[f64]) -> Vec<f64> {
-        let (link, outputs) = (self.model().link, self.widths[self.widths.len() - 1]);
+        let (link, outputs) = (&self.model().link, self.widths[self.widths.len() - 1]);
         self.finish_blocks(rows, |scores| scores.chunks_mut(outputs).for_each(|e| link.apply(e)))
     }
 
@@ -139,6 +139,9 @@ fn evaluate(op: &Op, prepared: &Prepared, values: &[Cow<[f64]>], widths: &[usize
         Op::Pool { input, window, kind } => layers::pool(window, *kind, &values[input.0]),
         Op::Affine { input, scale, shift } => {
             each(input, &|i, x| x * repeating(scale, i) + repeating(shift, i))
+        }
+        Op::Clip { input, limits } => {
+            each(input, &|i, x| x.clamp(repeating(limits, i)[0], repeating(limits, i)[1]))
         }
         Op::Add { left, right } => pairs(left, right).map(|(a, b)| a + b).collect(),
         Op::Multiply { left, right } => pairs(left, right).map(|(a, b)| a * b).collect(),

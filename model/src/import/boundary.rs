@@ -42,6 +42,10 @@ impl Set {
         Set(intervals)
     }
 
+    pub fn contains(&self, x: f64) -> bool {
+        self.0.iter().any(|[low, high]| (low..=high).contains(&&x))
+    }
+
     pub fn complement(&self) -> Set {
         let starts = [f64::MIN].into_iter().chain(self.0.iter().map(|[_, high]| high.next_up()));
         let ends = self.0.iter().map(|[low, _]| low.next_down()).chain([f64::MAX]);

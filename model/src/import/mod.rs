@@ -87,7 +87,7 @@ fn inputs(count: usize, names: Vec<String>) -> Result<Vec<Input>> {
         invalid!("it has {} feature names for {count} features", names.len());
     }
     let mut names = names.into_iter();
-    Ok((0..count).map(|_| Input { name: names.next(), categorical: false }).collect())
+    Ok((0..count).map(|_| Input { name: names.next(), ..Input::default() }).collect())
 }
 
 /// The names, or none if a framework made them up by numbering one of the `prefixes`.

@@ -65,7 +65,11 @@ pub(super) fn kind(bytes: &[u8]) -> Result<Kind> {
         [b'{', b'L' | b'l' | b'I' | b'i' | b'U', ..] => Kind::XgboostBinary,
         [b'{', b'"' | b'}' | b' ' | b'\t' | b'\r' | b'\n', ..] => json_kind(bytes)?,
         [0x08, 3..=63, ..] => Kind::Onnx,
-        _ if starts(b"tree\n") || starts(b"tree\r") => Kind::Lightgbm,
+        _ if text.split(|byte| b"\r\n".contains(byte)).next().map(<[u8]>::trim_ascii)
+            == Some(b"tree") =>
+        {
+            Kind::Lightgbm
+        }
         _ if starts(b"<?xml") || starts(b"<MethodSetup") => Kind::Tmva,
         _ if starts(b"PK\x03\x04") => Kind::KerasArchive,
         _ if starts(b"\x89HDF") => Kind::KerasHdf5,

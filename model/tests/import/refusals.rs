@@ -18,8 +18,8 @@ fn features_that_are_not_reproduced_are_named() {
         ("tmva/refused_fisher_cuts.xml.gz", "tree 0: node 0: linear cuts"),
         ("tmva/refused_adaboost_r2.xml.gz", "AdaBoostR2"),
         ("sklearn/refused_knn.onnx.gz", "(Scan): this operator is not supported: for nearest"),
-        ("sklearn/refused_svc.onnx.gz", "(SVMClassifier): this operator is not supported"),
-        ("keras/refused_lambda.keras.gz", "layer \"lambda\" (Lambda): it holds code"),
+        ("sklearn/refused_svc.onnx.gz", "(SVMClassifier): its kernel is not linear"),
+        ("keras/refused_lambda.keras.gz", "layer \"lambda\" (Lambda): it is the user's own code"),
     ] {
         assert_refused(&bytes(name), expected);
     }

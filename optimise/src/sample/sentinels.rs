@@ -45,10 +45,7 @@ pub fn check_sentinels(model: &Model, rows: &[f64]) -> Result<()> {
             )
         } else if is_nines(value) && is_wild(model, &marked, &others) {
             let fill = "leave those events out or fill it in, as this model takes no missing value";
-            (
-                "that takes the scores far from all others",
-                Some(fill).filter(|_| !model.accepts_missing),
-            )
+            ("that takes the scores far from all others", (!model.accepts_missing).then_some(fill))
         } else {
             continue;
         };

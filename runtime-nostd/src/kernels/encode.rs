@@ -28,6 +28,8 @@ pub struct Encoder<S: Store> {
     /// `[up, down]` for a positive value, and for a negative one. A value that is more than `up`
     /// above the nearest code takes the next one, and likewise for `down`.
     pub biases: S::List<[[f64; 2]; 2]>,
+    /// 1 where a value is divided by its step in f32. It is empty if `plain`.
+    pub single: S::List<u8>,
 }
 
 impl<S: Store> Encoder<S> {
@@ -43,7 +45,11 @@ impl<S: Store> Encoder<S> {
         let mut lacks_code = false;
         for i in 0..len {
             let (value, shifted) = (values[i].into(), values[i].into() - offset[i]);
-            let exact = if self.plain { shifted * step[i] } else { shifted / step[i] };
+            let exact = match self.plain {
+                true => shifted * step[i],
+                false if self.single[i] == 0 => shifted / step[i],
+                false => (value as f32 / step[i] as f32 - (offset[i] / step[i]) as f32).into(),
+            };
             let held = if exact > low[i] { exact } else { low[i] };
             let held = if held < high[i] { held } else { high[i] };
             let held = if self.plain { held } else { round(held, &self.biases[i], reserved[i]) };

@@ -105,6 +105,14 @@ impl Level {
         }
     }
 
+    /// Whether the processor has it.
+    pub fn is_present(self) -> bool {
+        core::cfg_select! {
+            all(target_arch = "x86_64", target_feature = "sse2") => super::x86::present() >= self as u8,
+            _ => self == Level::Portable,
+        }
+    }
+
     /// Runs a job on the fastest instruction set, up to this one, that the processor has.
     #[inline(always)]
     pub fn run<J: Job>(self, job: J) -> J::Output {

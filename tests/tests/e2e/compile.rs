@@ -6,7 +6,7 @@ use trigsmith_tests::{Desk, Run, checkout};
 
 use crate::stumps::{EVENTS, SCORES, two_cuts, xgboost};
 
-const PORTS: &str = "[inputs.\"jet pt\"]\nbits = 9\nsigned = false\nstep = 1\nmissing = 511\n\
+pub const PORTS: &str = "[inputs.\"jet pt\"]\nbits = 9\nsigned = false\nstep = 1\nmissing = 511\n\
                      [inputs.eta]\nbits = 5\nsigned = true\nstep = 0.25\n";
 
 pub fn desk() -> Desk {
@@ -16,7 +16,7 @@ pub fn desk() -> Desk {
     desk
 }
 
-fn contents(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+pub fn contents(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let entry = |entry: std::io::Result<fs::DirEntry>| {
         let (name, path) =
             entry.map(|entry| (PathBuf::from(entry.file_name()), entry.path())).unwrap();

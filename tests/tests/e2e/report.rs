@@ -21,10 +21,10 @@ pub fn toy_desk(name_of_mass: &str) -> Desk {
 }
 
 /// A desk with a `model.json` whose raw scores are its inputs.
-fn identity_desk(task: &str, inputs: &[&str], classes: &[&str]) -> Desk {
+pub fn identity_desk(task: &str, inputs: &[&str], classes: &[&str]) -> Desk {
     let desk = Desk::default();
     let input =
-        |name: &&str| trigsmith_model::Input { name: Some(name.to_string()), categorical: false };
+        |name: &&str| trigsmith_model::Input { name: Some(name.to_string()), ..Default::default() };
     let task = serde_json::from_value(json!(task)).unwrap();
     let mut model = trigsmith::Model::new("a test", task, inputs.iter().map(input).collect());
     model.classes = classes.iter().map(|class| class.to_string()).collect();
@@ -103,8 +103,8 @@ fn a_rate_that_the_sample_cannot_measure_is_never_given_as_zero() {
 #[test]
 fn an_event_fires_if_any_of_its_rows_does() {
     let desk = identity_desk("binary", &["x"], &[]);
-    let rows = "n,x,w,y 1,5,2,0 1,6,2,0 2,1,-1,0 3,2,9,0 3,0,9,0 4,7,1,0 4,1,1,1 5,2,3,1 1,0,0,0";
-    let options = "--event n --weight w --rate 3Hz --input-rate 10Hz";
+    let rows = "n,x,w,y 1,5,2,0 1,6,2,0 2,1,-1,0 3,2,9,0 3,0,9,0 4,7,1,0 4,1,1,1 5,2,3,1 0,0,0,0";
+    let options = "--event n --background-events rows --weight w --rate 3Hz --input-rate 10Hz";
     let found = figures(&desk, rows, options);
     let point = &found["working_point"];
     assert_eq!((&found["background_events"], &found["signal_events"]), (&json!(4), &json!(2)));
@@ -121,6 +121,26 @@ fn an_event_fires_if_any_of_its_rows_does() {
         &format!("report model.json --data rows.csv --label y {options}"),
         &["line 3", "weight"],
     );
+}
+
+#[test]
+fn crossings_with_no_row_count_in_the_rate() {
+    let desk = identity_desk("binary", &["x"], &[]);
+    let mut rows = String::from("n,x,y 900,68.5,1");
+    (0..70).for_each(|n| write!(rows, " {n},{n},0 {n},-1,0").unwrap());
+    let options = "--event n --rate 2MHz --background-events";
+    let found = figures(&desk, &rows, &format!("{options} 100"));
+    let point = &found["working_point"];
+    assert_eq!([&point["cut"], &point["rate_hz"], &point["background_passing"]], [65.0, 2e6, 5.0]);
+    assert_eq!([&found["background_events"], &found["background_crossings"]], [70, 100]);
+    assert_eq!(found["events_needed"], 200);
+    assert_eq!(figures(&desk, &rows, &format!("{options} rows"))["working_point"]["cut"], 67.0);
+
+    let report = "report model.json --data rows.csv --label y --event n";
+    desk.refused(&format!("{report} --rate 2MHz"), &["--background-events"]);
+    desk.refused(&format!("{report} --background-events 69"), &["69", "70 background events"]);
+    desk.write("rows.csv", "n,x,y\n7,5,0\n8,6,0\n7,1,0\n");
+    desk.refused(report, &["line 4", "event 7", "not adjacent"]);
 }
 
 #[test]

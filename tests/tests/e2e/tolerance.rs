@@ -122,7 +122,11 @@ fn declared_ports_stay_as_they_are() {
 #[test]
 fn sets_of_categories_are_kept_and_no_data_is_needed() {
     let desk = desk();
-    let input = |name: &str| Input { name: Some(name.into()), categorical: name == "kind" };
+    let input = |name: &str| Input {
+        name: Some(name.into()),
+        categorical: name == "kind",
+        ..Input::default()
+    };
     let mut model = Model::new("a test", Task::Regression, ["a", "kind"].map(input).into());
     let tree = |index: u32| {
         let tests =

@@ -41,16 +41,35 @@ fn code_with_one_changed_leaf_or_of_another_model_fails_in_each_language() {
 }
 
 #[test]
-fn a_leaf_changed_in_the_fixed_model_fails_and_one_that_overflows_is_refused() {
+fn a_leaf_changed_in_the_fixed_model_is_refused() {
     let desk = desk();
     desk.ok("compile m.json --emit rust -o fw");
     edit(&desk, "fw/fixed.ir", "\"leaves\":[-1,1]", "\"leaves\":[-1,0]");
-    assert!(
-        failing(&desk, "verify fw --on rust")["targets"]["rust"]["mismatches"].as_u64().unwrap()
-            > 0
-    );
+    desk.refused("verify fw", &["fixed.ir", "has changed"]);
     edit(&desk, "fw/fixed.ir", "\"leaves\":[-1,0]", "\"leaves\":[-1,99]");
     desk.refused("verify fw", &["fixed.ir", "out0", "4 bits"]);
+}
+
+#[test]
+fn the_leaves_that_were_reached_are_counted() {
+    let desk = desk();
+    desk.ok("compile m.json --emit rust,verilog -o fw");
+    let report = desk.ok("verify fw --on verilog --json").json();
+    assert_eq!(
+        ["leaves", "leaves_reached", "leaves_reached_in_rtl"].map(|key| &report[key]),
+        [4; 3]
+    );
+}
+
+#[test]
+fn odd_paths_and_names_and_the_largest_marker_do_not_fail_a_right_design() {
+    let desk = desk();
+    desk.ok(&format!("compile m.json --missing {:e} --name size_t -o a\"b`c", f64::MAX));
+    fs::create_dir(desk.path("my \"temp\"")).unwrap();
+    for line in ["verify a\"b`c --on rust,hls,verilog,vhdl", "synth a\"b`c --area-only"] {
+        let run = Run::of(desk.command(line).env("TMPDIR", desk.path("my \"temp\"")));
+        assert_eq!(run.code, 0, "{line}: {}{}", run.out, run.err);
+    }
 }
 
 #[test]

@@ -30,8 +30,11 @@ pub fn of(model: &Model, sample: &Sample, effort: usize, seed: u64) -> Vec<Impor
     let sign = if Metric::of(&sample) == Metric::Rms { -1.0 } else { 1.0 };
     let evaluator = Evaluator::new(model);
     let merit = |rows: &[f64]| {
-        let scored =
-            Scored { sample: sample.clone(), scores: evaluator.scores(rows), link: model.link };
+        let scored = Scored {
+            sample: sample.clone(),
+            scores: evaluator.scores(rows),
+            link: model.link.clone(),
+        };
         scored.figure().map(|figure| sign * figure)
     };
     let mut rows: Vec<f64> = sample.rows().flatten().map(|&x| x.into()).collect();

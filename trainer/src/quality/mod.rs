@@ -83,7 +83,7 @@ impl Exam<'_> {
         let events: Vec<u32> =
             (0..self.truth.len() as u32).filter(|&e| !of(e)[0].is_nan()).collect();
         let scores = events.iter().flat_map(|&event| of(event)).copied().collect();
-        Scored { sample: self.truth.subset(&events), scores, link: model.link }.figure()
+        Scored { sample: self.truth.subset(&events), scores, link: model.link.clone() }.figure()
     }
 
     fn trial(
@@ -118,7 +118,7 @@ impl Exam<'_> {
     fn score(&self, model: &Model, events: &[u32]) -> Scored {
         let some: Vec<u32> = random::spread(events.len(), self.effort).map(|i| events[i]).collect();
         let sample = self.truth.subset(&some);
-        Scored { scores: sample.scores(model), sample, link: model.link }
+        Scored { scores: sample.scores(model), sample, link: model.link.clone() }
     }
 }
 

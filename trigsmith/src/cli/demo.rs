@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::{Status, Terminal};
 use crate::Result;
-use crate::demo::{Demo, PAGE, demo};
+use crate::demo::{Demo, demo};
+use crate::folder::DEMO_PAGE;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -26,7 +27,7 @@ pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
          \x20  {dir}/model.json\n{}\n\n\
          3. Compiled them to fixed point, as {languages}.\n{summary}\n\
          4. Built and ran the generated code.\n{verified}\n\
-         5. Looked for the cut that gives 5 kHz. The plots are in {dir}/{PAGE}\n{report}\n\
+         5. Looked for the cut that gives 5 kHz. The plots are in {dir}/{DEMO_PAGE}\n{report}\n\
          Try next:\n\
          \x20 trigsmith inspect {dir}\n\
          \x20 trigsmith predict {dir} --data {dir}/test.csv --codes\n\

@@ -94,7 +94,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         // Whoever reads our output has seen enough, as `head` does.
         Err(crate::Error::Cancelled(_)) => 0,
         Err(error) => {
-            eprintln!("error: {error}");
+            terminal.say(&format!("error: {error}"));
             BAD_INPUT
         }
     }

@@ -36,6 +36,11 @@ impl Terminal {
         })
     }
 
+    /// Prints a message. With standard error closed there is nobody to tell.
+    pub fn say(&self, message: &str) {
+        let _ = self.bar.suspend(|| writeln!(io::stderr(), "{message}"));
+    }
+
     /// Takes the progress bar off the screen, until the next stage starts.
     pub fn clear(&self) {
         self.bar.finish_and_clear();
@@ -63,6 +68,6 @@ impl Progress for Terminal {
     }
 
     fn note(&self, message: &str) {
-        self.bar.suspend(|| eprintln!("note: {message}"));
+        self.say(&format!("note: {message}"));
     }
 }

@@ -23,9 +23,13 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
     let Arguments { output, json, options, columns } = arguments;
     files::check_model_destination(&output)?;
+    files::check_not_an_input(&output, &options.teacher)?;
     let trained = train(&options, &columns, terminal)?;
     files::write_model(&output, &trained.model)?;
     let front = options.budget.sweep.then(|| Front::new(&trained, &output));
+    for path in front.iter().flat_map(Front::models) {
+        files::check_not_an_input(&path, &options.teacher)?;
+    }
     front.iter().try_for_each(Front::write)?;
     if json {
         terminal.print(format!("{:#}", as_json(&trained)))?;

@@ -30,6 +30,7 @@ impl Compiled {
         work(&Design {
             name: &manifest.name,
             program,
+            takes_f32: program.takes_f32() || manifest.is_of_first_release(),
             hash: &hash,
             provenance: &provenance,
             vectors: &vectors,

@@ -4,6 +4,7 @@ mod efficiency;
 mod emit;
 mod options;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -11,7 +12,7 @@ use sha2::{Digest, Sha256};
 use trigsmith_codegen::emit::names;
 use trigsmith_codegen::fixed::Program;
 use trigsmith_codegen::plan::Engine;
-use trigsmith_codegen::quantise::{self, Decisions, Declared};
+use trigsmith_codegen::quantise::{self, Decisions, Declared, Listed};
 use trigsmith_optimise::efficiency::{Limit, smallest_within};
 use trigsmith_optimise::sample::check_sentinels;
 use trigsmith_optimise::{Design, Request, round, shrink};
@@ -35,6 +36,8 @@ pub struct Compiled {
     pub program: Program,
     /// The ports, options and figures. Those of generated code are filled in when it is written.
     pub manifest: Manifest,
+    /// For each of the float model's inputs, its place among the input ports.
+    pub(crate) places: Vec<usize>,
     /// The kernels for the outputs, and for the raw scores where those differ.
     engines: [OnceLock<Engine>; 2],
 }
@@ -69,7 +72,7 @@ pub fn compile(
     let marker = source.missing_marker(&model);
     model.missing_marker = marker.filter(|marker| marker.is_finite());
     let declared = match &options.ports {
-        Some(path) => read_ports(path, &model)?,
+        Some(path) => read_ports(path, &model, options.link)?,
         None => Declared::nothing(&model),
     };
     let terms = options.efficiency.terms()?;
@@ -105,15 +108,29 @@ pub fn compile(
     let Design { quantised, notes, .. } = &design;
     notes.iter().for_each(|note| progress.note(note));
 
-    let program = extend(quantised.program.clone(), &model, options)?;
+    let program = extend(quantised.program.clone(), &model, &declared, options)?;
+    let places = places(&model, &program)?;
+    let (own, listed) = (model.inputs.len(), &declared.order);
+    if !places.iter().copied().eq(0..own) || listed.len() > own {
+        let unused = listed.iter().filter_map(|port| match port {
+            Listed::Unused(port, _) => {
+                Some(format!(" The model has no input {:?}, so that port is not read.", port.name))
+            }
+            Listed::Input(_) => None,
+        });
+        progress.note(&format!(
+            "The input ports are in the order of the ports file.{}",
+            unused.collect::<String>()
+        ));
+    }
     let mut options = Options { tolerance, ..options.clone() };
     options.name.get_or_insert_with(|| "model".into());
     let settings = serde_json::to_vec(&(&options, &declared)).map_err(Error::invalid)?;
     let (options_hash, fixed) = (hash(&settings), hash(&program.to_text()));
     let hashes = Hashes { model: hash(&model.to_json()), data, options: options_hash, fixed };
-    let mut manifest = Manifest::new(&program, options, hashes, design, &declared);
+    let mut manifest = Manifest::new((&program, &places), options, hashes, design, &declared);
     manifest.missing_none = says_none;
-    let mut compiled = Compiled::new(model, program, manifest);
+    let mut compiled = Compiled::new(model, program, manifest)?;
     compiled.manifest.saturation = compiled.saturation(&sample.events.rows);
     compiled.manifest.saturation_inside = compiled.saturation_inside(&sample.events.rows);
     Ok(compiled)
@@ -161,16 +178,23 @@ fn read_sample(
 }
 
 /// The ports that a file declares for a model.
-pub(crate) fn read_ports(path: &Path, model: &Model) -> Result<Declared> {
+pub(crate) fn read_ports(path: &Path, model: &Model, with_link: bool) -> Result<Declared> {
     let text = std::fs::read_to_string(path).map_err(Error::in_file(path))?;
-    Declared::parse(&text, model).map_err(Error::in_file(path))
+    Declared::parse(&text, model, with_link).map_err(Error::in_file(path))
 }
 
-/// Appends the link and the decisions that the options ask for.
-fn extend(mut program: Program, model: &Model, options: &Options) -> Result<Program> {
+/// Puts the ports in their declared order, and appends the link and decisions that are asked for.
+fn extend(
+    program: Program,
+    model: &Model,
+    declared: &Declared,
+    options: &Options,
+) -> Result<Program> {
+    let ports = declared.interface(&program.inputs);
+    let mut program = quantise::behind_ports(program, ports)?;
     let &Options { link, thresholds, class, argmax, .. } = options;
     if link {
-        program = quantise::add_link(program, model.link)?;
+        program = quantise::add_link(program, &model.link, &declared.linked)?;
     }
     if thresholds > 0 || argmax {
         program = quantise::add_decisions(program, Decisions { thresholds, class, argmax })?;
@@ -178,9 +202,22 @@ fn extend(mut program: Program, model: &Model, options: &Options) -> Result<Prog
     Ok(program)
 }
 
+fn places(model: &Model, program: &Program) -> Result<Vec<usize>> {
+    let by_name: HashMap<&String, usize> =
+        program.inputs.iter().map(|port| &port.name).zip(0..).collect();
+    let places = model.port_names().iter().map(|name| by_name.get(name).copied()).collect();
+    Option::ok_or_else(places, || Error::invalid("the fixed model lacks an input of the float one"))
+}
+
 impl Compiled {
-    pub(crate) fn new(model: Model, program: Program, manifest: Manifest) -> Self {
-        Compiled { model, program, manifest, engines: Default::default() }
+    pub(crate) fn new(model: Model, program: Program, manifest: Manifest) -> Result<Self> {
+        let places = places(&model, &program)?;
+        Ok(Compiled { model, program, manifest, places, engines: Default::default() })
+    }
+
+    /// The place of the first threshold among the input ports.
+    pub(crate) fn first_threshold(&self) -> usize {
+        self.program.inputs.len() - self.manifest.options.thresholds
     }
 
     /// The kernels that give the output codes, as the generated crate does.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use trigsmith_codegen::emit::File;
 
-use crate::folder::Manifest;
+use crate::folder::{DEMO_PAGE, Manifest};
 use crate::report::{self, Rate};
 use crate::train::{self, Trained};
 use crate::verify;
@@ -16,9 +16,6 @@ const TRAINING_ROWS: usize = 40_000;
 const TEST_ROWS: usize = 10_000;
 /// One in 21 is signal, which leaves enough background for 50 events to pass at 5 kHz.
 const COLLISIONS: usize = 420_000;
-
-/// The name of the report's page in the folder.
-pub const PAGE: &str = "report.html";
 
 /// What the demo made.
 pub struct Demo {
@@ -54,7 +51,7 @@ pub fn demo(dir: &Path, progress: &dyn Progress) -> Result<Demo> {
         File::new("test.csv", toy::csv(&test)),
         File::new("collisions.csv", toy::csv(&toy::events(COLLISIONS, 21, 3))),
         // The page is written last, but must be listed as ours to be replaced with the folder.
-        File::new(PAGE, ""),
+        File::new(DEMO_PAGE, ""),
     ];
     let manifest = compiled.write_with(dir, samples, progress)?;
 
@@ -70,6 +67,6 @@ fn find_cut(dir: &Path, progress: &dyn Progress) -> Result<report::Report> {
     let (rate, versus) = (Some(Rate(5e3)), Some("massjj".into()));
     let options = report::Options { rate, versus, ..Default::default() };
     let found = report::report(&load(dir, progress)?, Source::Files(&columns), &options, progress)?;
-    found.write_page(&dir.join(PAGE), Some(dir))?;
+    found.write_page(&dir.join(DEMO_PAGE), Some(dir))?;
     Ok(found)
 }

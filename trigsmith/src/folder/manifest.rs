@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use trigsmith_codegen::fixed::{Format, Port, Program};
 use trigsmith_codegen::netlist::{Estimate, Timing};
-use trigsmith_codegen::quantise::{Declared, DeclaredPort, InputRange};
+use trigsmith_codegen::quantise::{Declared, DeclaredPort, InputRange, Listed};
 use trigsmith_model::Rounding;
 use trigsmith_optimise::judge::Rules;
 use trigsmith_optimise::{Attempt, Change, Design};
@@ -75,7 +75,7 @@ pub struct Manifest {
 /// One port.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PortEntry {
-    /// The feature's name, or `out0` and so on.
+    /// The source's name for it, or `x0`, `out0` and so on.
     pub name: String,
     /// The width.
     pub bits: u32,
@@ -91,6 +91,9 @@ pub struct PortEntry {
     /// How values are encoded, if not to the nearest code with ties to even.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rounding: Option<Rounding>,
+    /// Whether a value is divided by the step in `f32`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub single_precision: bool,
     /// The limits that this input was probed within.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub range: Option<[f64; 2]>,
@@ -154,7 +157,9 @@ impl PortEntry {
     /// What the port's codes mean.
     pub fn format(&self) -> Format {
         let PortEntry { bits, signed, step, offset, missing, .. } = *self;
-        Format { bits, signed, step, offset, missing, rounding: self.rounding.unwrap_or_default() }
+        let (rounding, single_precision) =
+            (self.rounding.unwrap_or_default(), self.single_precision);
+        Format { bits, signed, step, offset, missing, rounding, single_precision }
     }
 
     /// How far an input was probed. One of version 1 was not.
@@ -164,11 +169,17 @@ impl PortEntry {
 
     /// What a ports file says to keep it, if its codes have this format.
     pub(crate) fn declared(&self, format: Format) -> DeclaredPort {
-        DeclaredPort { format: Some(format), range: self.range, saturate: self.saturate }
+        DeclaredPort {
+            format: Some(format),
+            range: self.range,
+            saturate: self.saturate,
+            link: false,
+        }
     }
 
     pub(crate) fn of(port: &Port) -> Self {
-        let Format { bits, signed, step, offset, missing, rounding } = port.format;
+        let Format { bits, signed, step, offset, missing, rounding, single_precision } =
+            port.format;
         let rounding = Some(rounding).filter(|rounding| *rounding != Rounding::default());
         PortEntry {
             name: port.name.clone(),
@@ -178,6 +189,7 @@ impl PortEntry {
             offset,
             missing,
             rounding,
+            single_precision,
             range: None,
             followed: None,
             saturate: false,
@@ -188,7 +200,7 @@ impl PortEntry {
 
 impl Manifest {
     pub(crate) fn new(
-        program: &Program,
+        (program, places): (&Program, &[usize]),
         options: Options,
         hashes: Hashes,
         design: Design,
@@ -203,9 +215,14 @@ impl Manifest {
             .zip(&declared.outputs)
             .for_each(|(port, own)| port.saturate = own.saturate);
         let mut inputs: Vec<PortEntry> = program.inputs.iter().map(PortEntry::of).collect();
-        for (input, InputRange { limits, followed }) in inputs.iter_mut().zip(design.ranges) {
-            (input.range, input.followed) =
+        for (&place, InputRange { limits, followed }) in places.iter().zip(design.ranges) {
+            (inputs[place].range, inputs[place].followed) =
                 (Some(limits), Some(followed).filter(|part| *part != limits));
+        }
+        for (port, listed) in inputs.iter_mut().zip(&declared.order) {
+            if let Listed::Unused(_, range) = listed {
+                port.range = *range;
+            }
         }
         let (found, none) = (design.verdict.rules(), Rules::default());
         let (rules, seeded) = if hashes.data.is_some() { (found, none) } else { (none, found) };

@@ -8,10 +8,11 @@ use std::path::Path;
 use serde::Deserialize;
 use trigsmith_codegen::emit::{File, names};
 use trigsmith_codegen::fixed::{Port, Program};
-use trigsmith_codegen::quantise::ports_file;
+use trigsmith_codegen::quantise::{DeclaredPort, ports_file};
 
 pub(crate) use self::manifest::hash;
 pub use self::manifest::{Hashes, Manifest, PortEntry, Saturation};
+pub(crate) use self::replace::lock;
 use crate::{Compiled, Error, Model, Progress, Result, files};
 
 const MANIFEST: &str = "manifest.json";
@@ -28,6 +29,10 @@ impl Manifest {
         struct Header {
             format: String,
             version: u32,
+        }
+        if dir.join(replace::JOURNAL).exists() {
+            let cause = "a compile into this folder did not finish, so it holds no design: compile it again";
+            return Err(Error::in_file(dir)(cause));
         }
         let path = dir.join(MANIFEST);
         if !path.exists() {
@@ -60,15 +65,13 @@ impl Manifest {
 impl Compiled {
     /// Reads a compiled folder, and checks its models.
     pub fn open(dir: &Path) -> Result<Self> {
+        let _lock = lock(dir, false);
         let manifest = Manifest::read(dir)?;
         names::check(&manifest.name).map_err(Error::in_file(&dir.join(MANIFEST)))?;
-        let (model_path, program_path) = (dir.join(MODEL), dir.join(PROGRAM));
+        let hashes = &manifest.hashes;
         let (model, program) = rayon::join(
-            || Model::from_json(&files::read(&model_path)?).map_err(Error::in_file(&model_path)),
-            || {
-                Program::from_text(&files::read(&program_path)?)
-                    .map_err(Error::in_file(&program_path))
-            },
+            || read_hashed(&dir.join(MODEL), &hashes.model, Model::from_json, Model::to_json),
+            || read_hashed(&dir.join(PROGRAM), &hashes.fixed, Program::from_text, Program::to_text),
         );
         let (model, program) = (model?, program?);
         let inputs = model.inputs.len().saturating_add(manifest.options.thresholds);
@@ -79,7 +82,7 @@ impl Compiled {
         let listed =
             agree(&manifest.inputs, &program.inputs) && agree(&manifest.outputs, &program.outputs);
         if !listed
-            || program.inputs.len() != inputs
+            || program.inputs.len() < inputs
             || program.score_formats.len() != outputs
             || program.outputs.len() < outputs
         {
@@ -87,12 +90,13 @@ impl Compiled {
                 format!("{MANIFEST}, {MODEL} and {PROGRAM} are not of one model; compile it again");
             return Err(Error::in_file(dir)(cause));
         }
-        Ok(Compiled::new(model, program, manifest))
+        Compiled::new(model, program, manifest).map_err(Error::in_file(dir))
     }
 
     /// Refuses a place that `write` would refuse, so that no work is spent first.
     pub fn check_destination(dir: &Path) -> Result<()> {
-        replace::previous(dir).map(drop)
+        let _lock = lock(dir, false);
+        replace::owned(dir).map(drop)
     }
 
     /// Generates the code, and writes the folder whole or not at all. Gives the final manifest.
@@ -107,29 +111,24 @@ impl Compiled {
         more: Vec<File>,
         progress: &dyn Progress,
     ) -> Result<Manifest> {
-        let previous = replace::previous(dir)?;
+        Compiled::check_destination(dir)?;
         let (mut files, mut manifest) = self.generate(progress)?;
         progress.advance(0)?;
         let (model, program) = (&self.model, &self.program);
-        // Only raw scores have formats that a ports file can declare.
-        let inputs = manifest.inputs[..model.inputs.len()].iter().map(|port| (port, port.format()));
-        let outputs = manifest.outputs.iter().zip(program.score_formats.iter().copied());
-        let declare = |(port, format): (&PortEntry, _)| (port.name.clone(), port.declared(format));
-        let ports = ports_file([inputs.map(declare).collect(), outputs.map(declare).collect()]);
         let (model, program) = rayon::join(|| model.to_json(), || program.to_text());
         files.extend([
             File::new(MODEL, model),
             File::new(PROGRAM, program),
-            File::new(PORTS, ports),
+            File::new(PORTS, self.ports_file()),
         ]);
         files.extend(more);
         manifest.files = files.iter().map(|file| file.path.clone()).collect();
         manifest.files.sort();
         let text = serde_json::to_string_pretty(&manifest).map_err(Error::invalid)?;
         files.push(File::new(MANIFEST, text + "\n"));
-        replace::write(dir, &files, previous.as_ref())?;
+        let Some(previous) = replace::write(dir, &files)? else { return Ok(manifest) };
 
-        let unlike = previous.map(|previous| manifest.ports_unlike(&previous)).unwrap_or_default();
+        let unlike = manifest.ports_unlike(&previous);
         if !unlike.is_empty() {
             progress.note(&format!(
                 "The ports differ from those of the design that this replaces, at {:?}{}. Firmware \
@@ -138,6 +137,63 @@ impl Compiled {
                 if unlike.len() > 5 { " and more" } else { "" }
             ));
         }
+        if let (Some(before), Some(now)) = (previous.latency_cycles, manifest.latency_cycles)
+            && before != now
+        {
+            progress.note(&format!(
+                "The latency has changed: latency_cycles was {before}, and is {now}. Firmware around \
+                 it must change too. To keep a latency, compile with --stages {before}."
+            ));
+        }
         Ok(manifest)
     }
+
+    /// The ports as a ports file declares them. Decisions follow from the options.
+    fn ports_file(&self) -> String {
+        let (manifest, link) = (&self.manifest, self.manifest.options.link);
+        let declare = |port: &PortEntry| (port.name.clone(), port.declared(port.format()));
+        let inputs = manifest.inputs[..self.first_threshold()].iter().map(declare).collect();
+        let outputs = manifest.outputs[..self.model.outputs()].iter().map(declare);
+        let linked = |(name, port): (String, DeclaredPort)| {
+            (name, DeclaredPort { link, saturate: port.saturate && !link, ..port })
+        };
+        ports_file([inputs, outputs.map(linked).collect()])
+    }
+}
+
+/// Reads one of a folder's models, whose text must have the hash that the manifest gives.
+fn read_hashed<T, E: std::fmt::Display>(
+    path: &Path,
+    expected: &str,
+    parse: fn(&[u8]) -> std::result::Result<T, E>,
+    print: fn(&T) -> Vec<u8>,
+) -> Result<T> {
+    let bytes = files::read(path)?;
+    let content = parse(&bytes).map_err(Error::in_file(path))?;
+    // Version control may change the ends of lines.
+    if hash(&bytes) == expected || hash(&print(&content)) == expected {
+        return Ok(content);
+    }
+    Err(Error::in_file(path)("it has changed since the folder was compiled: compile it again"))
+}
+
+/// The name of the demo's report in its folder.
+pub(crate) const DEMO_PAGE: &str = "report.html";
+
+/// Whether a path is one of the files of a compiled folder.
+pub(crate) fn is_part_of_design(path: &Path) -> bool {
+    // The demo lists its page so that the next design removes it.
+    let found = path.canonicalize().ok().filter(|path| !path.ends_with(DEMO_PAGE));
+    let Some(path) = found else { return false };
+    path.ancestors().skip(1).take(4).any(|dir| {
+        let listed = |manifest: Manifest| {
+            manifest
+                .files
+                .iter()
+                .map(String::as_str)
+                .chain([MANIFEST])
+                .any(|file| dir.join(file) == path)
+        };
+        Manifest::read(dir).is_ok_and(listed)
+    })
 }

@@ -1,42 +1,66 @@
 //! Puts a new design in a folder, and leaves alone whatever trigsmith did not write there.
+//!
+//! The new files are written to one side. A journal then lists all that are ours, old and new, while
+//! the old ones go and the new ones come. So wherever this is stopped, the folder is the old design,
+//! or the new one, or has a journal: every command refuses that, and the next compile follows it.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path};
 use std::{fs, io};
 
 use trigsmith_codegen::emit::File;
 
 use super::{MANIFEST, Manifest, VERIFICATION};
-use crate::{Error, Result, files};
+use crate::files::{self, SCRATCH};
+use crate::{Error, Result};
 
-/// The manifest of the design in `dir`, or `None` if that is absent or empty. Anything else there
-/// is not ours to replace.
-pub(super) fn previous(dir: &Path) -> Result<Option<Manifest>> {
-    let empty = || fs::read_dir(dir).map(|mut entries| entries.next().is_none());
-    if !dir.exists() || empty().map_err(Error::in_file(dir))? {
-        return Ok(None);
+pub(super) const JOURNAL: &str = "unfinished.json";
+
+/// Waits until no other process writes to a folder, and keeps them out until it is dropped. With
+/// `exclusive`, that goes for readers too. Some file systems have no locks.
+pub(crate) fn lock(dir: &Path, exclusive: bool) -> Option<fs::File> {
+    let handle = fs::File::open(dir).ok()?;
+    if exclusive { handle.lock() } else { handle.lock_shared() }.ok().map(|()| handle)
+}
+
+/// The files in `dir` that are ours. It must be absent, empty or compiled by trigsmith.
+pub(super) fn owned(dir: &Path) -> Result<Vec<String>> {
+    if !dir.exists()
+        || entries(dir).map_err(Error::in_file(dir))?.iter().all(|name| name.starts_with(SCRATCH))
+    {
+        return Ok(vec![]);
     }
     let refuse = |cause| {
         Error::invalid(format!(
             "{cause}. Its files are not trigsmith's to replace: give -o a new or empty folder"
         ))
     };
-    let manifest = Manifest::read(dir).map_err(refuse)?;
+    let journal = dir.join(JOURNAL);
+    let mut listed: Vec<String> = match journal.exists() {
+        true => serde_json::from_slice(&files::read(&journal)?).map_err(Error::in_file(&journal)),
+        false => Manifest::read(dir).map(|manifest| manifest.files),
+    }
+    .map_err(refuse)?;
     let inside = |path: &&String| {
         Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
     };
-    match manifest.files.iter().find(|path| !inside(path)) {
-        Some(path) => Err(refuse(Error::in_file(dir)(format!(
-            "its manifest lists {path:?}, which is outside it"
-        )))),
-        None => Ok(Some(manifest)),
+    if let Some(path) = listed.iter().find(|path| !inside(path)) {
+        return Err(refuse(Error::in_file(dir)(format!("it lists {path:?}, which is outside it"))));
     }
+    listed.extend([MANIFEST, VERIFICATION].map(String::from));
+    Ok(listed)
 }
 
-/// Writes all of `files` to one side first, so that a full disk changes nothing, and then moves
-/// them into place. The manifest is the last of them.
-pub(super) fn write(dir: &Path, files: &[File], previous: Option<&Manifest>) -> Result<()> {
-    let owned = previous.into_iter().flat_map(|manifest| manifest.files.iter().map(String::as_str));
-    let owned: Vec<&str> = owned.chain([MANIFEST, VERIFICATION]).collect();
+fn entries(dir: &Path) -> io::Result<Vec<String>> {
+    fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+}
+
+/// Replaces the design in `dir` with `files`, and gives the manifest that it had.
+pub(super) fn write(dir: &Path, files: &[File]) -> Result<Option<Manifest>> {
+    fs::create_dir_all(dir).map_err(Error::in_file(dir))?;
+    let _lock = lock(dir, true);
+    let (old, previous) = (owned(dir)?, Manifest::read(dir).ok());
+    let mut owned: BTreeSet<&str> = old.iter().map(String::as_str).collect();
     for file in files {
         if let Some(obstacle) = obstacle(dir, &file.path, &owned) {
             return Err(Error::in_file(&dir.join(obstacle))(
@@ -44,30 +68,42 @@ pub(super) fn write(dir: &Path, files: &[File], previous: Option<&Manifest>) -> 
             ));
         }
     }
+    owned.extend(files.iter().map(|file| file.path.as_str()));
+    let folders = owned.iter().map(|path| files::parent(&dir.join(path)).to_owned());
+    for folder in folders
+        .collect::<BTreeSet<_>>()
+        .iter()
+        .filter(|folder| folder.is_dir() && !folder.is_symlink())
+    {
+        let refuse = |cause: io::Error| {
+            Error::in_file(folder)(format!("it cannot be written to: {}", cause.kind()))
+        };
+        tempfile::tempfile_in(folder).map_err(refuse)?;
+    }
+
     let install = || -> io::Result<()> {
-        let beside = if dir.exists() { dir } else { files::parent(dir) };
-        let (_scratch, staged) = files::stage(files, beside)?;
-        if !dir.exists() {
-            return fs::rename(staged, dir);
+        for stale in entries(dir)?.iter().filter(|name| name.starts_with(SCRATCH)) {
+            fs::remove_dir_all(dir.join(stale))?;
         }
-        for stale in owned.iter().filter(|path| files.iter().all(|file| file.path != **path)) {
-            remove(dir, Path::new(stale))?;
-        }
+        let (_scratch, staged) = files::stage(files, dir)?;
+        fs::write(staged.join(JOURNAL), serde_json::to_vec(&owned)?)?;
+        fs::rename(staged.join(JOURNAL), dir.join(JOURNAL))?;
+        owned.iter().try_for_each(|path| remove(dir, Path::new(path), files))?;
         for file in files {
             fs::create_dir_all(files::parent(&dir.join(&file.path)))?;
             fs::rename(staged.join(&file.path), dir.join(&file.path))?;
         }
-        Ok(())
+        fs::remove_file(dir.join(JOURNAL))
     };
-    install().map_err(Error::in_file(dir))
+    install().map_err(Error::in_file(dir)).map(|()| previous)
 }
 
 /// What stands in the way of a new file: one that is not ours, or a file or link on the way to it.
-fn obstacle<'a>(dir: &Path, path: &'a str, owned: &[&str]) -> Option<&'a Path> {
+fn obstacle<'a>(dir: &Path, path: &'a str, owned: &BTreeSet<&str>) -> Option<&'a Path> {
     Path::new(path).ancestors().filter(|part| !part.as_os_str().is_empty()).find(|part| {
         fs::symlink_metadata(dir.join(part)).is_ok_and(|found| {
             if *part == Path::new(path) {
-                found.is_dir() || !owned.contains(&path)
+                found.is_dir() || !owned.contains(path)
             } else {
                 !found.is_dir()
             }
@@ -75,13 +111,21 @@ fn obstacle<'a>(dir: &Path, path: &'a str, owned: &[&str]) -> Option<&'a Path> {
     })
 }
 
-/// Removes a file of ours, and the folders that this leaves empty. It follows no link.
-fn remove(dir: &Path, path: &Path) -> io::Result<()> {
+/// Removes a file of ours, and the folders that this leaves empty unless a `new` file needs them. It
+/// follows no link.
+fn remove(dir: &Path, path: &Path, new: &[File]) -> io::Result<()> {
     let folders = || path.ancestors().skip(1).filter(|part| !part.as_os_str().is_empty());
-    if folders().any(|folder| dir.join(folder).is_symlink()) || !dir.join(path).is_file() {
+    if folders().any(|folder| dir.join(folder).is_symlink()) {
         return Ok(());
     }
-    fs::remove_file(dir.join(path))?;
-    folders().take_while(|folder| fs::remove_dir(dir.join(folder)).is_ok()).for_each(drop);
+    if dir.join(path).is_file() {
+        fs::remove_file(dir.join(path))?;
+    }
+    let is_needed =
+        |folder: &&Path| new.iter().any(|file| Path::new(&file.path).starts_with(folder));
+    for folder in folders().filter(|folder| !is_needed(folder)) {
+        // One that holds anything else stays.
+        let _ = fs::remove_dir(dir.join(folder));
+    }
     Ok(())
 }

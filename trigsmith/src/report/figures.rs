@@ -34,7 +34,9 @@ pub struct Report {
     pub rows: u64,
     /// The events that are background, where there is a signal class.
     pub background_events: Option<u64>,
-    /// Those that are signal.
+    /// The crossings that they stand for, with those that have no row.
+    pub background_crossings: Option<u64>,
+    /// The events that are signal.
     pub signal_events: Option<u64>,
     /// If the sample is too small to measure the rate, the background events that it takes.
     pub events_needed: Option<u64>,
@@ -116,7 +118,7 @@ impl Report {
             Some(_) => (Figures::new(study, &findings, 1, format), Some(float)),
             None => (float, None),
         };
-        let own_background = detail.passing(usize::from(fixed.is_some()), false);
+        let own_background = findings.crossings(usize::from(fixed.is_some()));
         let has_cuts = fixed.is_some() && figures.working_point.is_some();
         let mut report = Self {
             verdict: String::new(),
@@ -126,6 +128,7 @@ impl Report {
             input_rate_hz: options.input_rate().hertz(),
             rows: counts.rows,
             background_events: has_signal_class.then_some(background),
+            background_crossings: has_signal_class.then_some(own_background.all().count),
             signal_events: has_signal_class.then_some(signal),
             events_needed: options
                 .budget()
@@ -185,7 +188,8 @@ impl WorkingPoint {
     ) -> Option<Self> {
         let (lowest_passing, highest_failing) = findings.cuts[model];
         let (lowest_passing, target) = (lowest_passing?, options.rate?.hertz());
-        let [background, signal] = [false, true].map(|side| findings.detail.passing(model, side));
+        let (background, signal) =
+            (findings.crossings(model), findings.detail.passing(model, true));
         let share = background.estimate().filter(|share| share.value > 0.0)?;
         // The loosest code is the one just above the highest that fails.
         let code = |format: Format| {

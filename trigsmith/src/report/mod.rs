@@ -2,6 +2,7 @@
 
 mod figures;
 mod labelling;
+mod numbers;
 mod options;
 mod page;
 mod scoring;
@@ -13,7 +14,7 @@ pub use trigsmith_data::stats::Rate;
 
 pub use self::figures::{Figures, Report, WorkingPoint};
 pub use self::labelling::Labelling;
-pub use self::options::Options;
+pub use self::options::{Crossings, Options};
 use self::spool::Spool;
 pub use self::study::{Study, Tally};
 use crate::{Predictor, Progress, Result, Source};

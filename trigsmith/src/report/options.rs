@@ -1,6 +1,7 @@
 //! The settings of `report`.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,9 @@ pub struct Options {
     /// The column with the event number, where an event has adjacent rows and fires if any does
     #[cfg_attr(feature = "cli", arg(long, value_name = "COL"))]
     pub event: Option<String>,
+    /// How many crossings the background stands for, those with no row included, or "rows" if each has one
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub background_events: Option<Crossings>,
     /// A file of background events, in place of --data and --label. May be repeated
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub background: Vec<PathBuf>,
@@ -37,7 +41,34 @@ pub struct Options {
     pub signal: Vec<PathBuf>,
 }
 
+/// How many crossings the background stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Crossings {
+    /// Each has a row.
+    Rows,
+    /// So many, with those that have no row.
+    Count(u64),
+}
+
+impl FromStr for Crossings {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse::<f64>() {
+            Ok(count) if count.fract() == 0.0 && (1.0..1e18).contains(&count) => {
+                Ok(Self::Count(count as u64))
+            }
+            _ if text.eq_ignore_ascii_case("rows") => Ok(Self::Rows),
+            _ => Err(format!("{text:?} is neither a whole number above zero nor \"rows\"")),
+        }
+    }
+}
+
 impl Options {
+    pub(super) fn crossings(&self) -> Option<u64> {
+        if let Some(Crossings::Count(count)) = self.background_events { Some(count) } else { None }
+    }
+
     pub(super) fn input_rate(&self) -> Rate {
         self.input_rate.unwrap_or(Rate::LHC)
     }

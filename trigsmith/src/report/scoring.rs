@@ -9,6 +9,7 @@ use trigsmith_model::{Evaluator, Task};
 
 use super::Options;
 use super::labelling::{Labelling, labels};
+use super::numbers::Numbers;
 use crate::folder::Saturation;
 use crate::{Compiled, Error, Events, Model, Predictor, Result};
 
@@ -44,6 +45,7 @@ pub(super) struct Scorer<'a> {
     options: &'a Options,
     /// The last event, whose rows may go on in the next block.
     open: Option<Event>,
+    numbers: Numbers,
 }
 
 /// One row, or the adjacent rows of one event.
@@ -58,7 +60,10 @@ struct Event {
 
 impl Question {
     pub fn new(model: &Model, options: &Options) -> Result<Self> {
-        let cuts = options.rate.is_some() || options.event.is_some() || options.has_samples();
+        let cuts = options.rate.is_some()
+            || options.event.is_some()
+            || options.background_events.is_some()
+            || options.has_samples();
         let (outputs, output) = (model.outputs(), options.target_output);
         // A model whose task is not known, such as an anomaly score, counts as a regression.
         let problem = if model.task == Task::Regression && !cuts && options.class.is_none() {
@@ -102,7 +107,14 @@ pub(super) fn fixed(predictor: &Predictor) -> Option<&Compiled> {
 impl<'a> Scorer<'a> {
     pub fn new(predictor: &'a Predictor, question: &'a Question, options: &'a Options) -> Self {
         let float = Evaluator::new(predictor.model());
-        Self { float, fixed: fixed(predictor), question, options, open: None }
+        Self {
+            float,
+            fixed: fixed(predictor),
+            question,
+            options,
+            open: None,
+            numbers: Numbers::default(),
+        }
     }
 
     /// Scores a block. `is_signal` says what its file holds, in place of labels.
@@ -184,6 +196,10 @@ impl<'a> Scorer<'a> {
                 }
                 Some(open) => open.absorb(next),
                 None => {
+                    if is_new_file {
+                        std::mem::take(&mut self.numbers).check()?;
+                    }
+                    self.numbers.push(number, || rows.place(row))?;
                     self.open.replace(next).into_iter().for_each(|done| self.push(done, &mut whole))
                 }
             }
@@ -192,10 +208,11 @@ impl<'a> Scorer<'a> {
     }
 
     /// The event that was held back.
-    pub fn finish(&mut self) -> Scored {
+    pub fn finish(&mut self) -> Result<Scored> {
+        std::mem::take(&mut self.numbers).check()?;
         let mut last = Scored::default();
         self.open.take().into_iter().for_each(|done| self.push(done, &mut last));
-        last
+        Ok(last)
     }
 
     fn push(&self, event: Event, to: &mut Scored) {

@@ -64,8 +64,8 @@ impl Spool {
     }
 }
 
-fn explain(error: io::Error) -> Error {
+pub(super) fn explain(error: io::Error) -> Error {
     Error::in_file(&std::env::temp_dir())(format!(
-        "the scores cannot be kept here ({error}); set TMPDIR to a folder with 40 bytes free per event"
+        "the scores cannot be kept here ({error}); set TMPDIR to a folder with 48 bytes free per event"
     ))
 }

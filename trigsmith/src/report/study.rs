@@ -39,11 +39,20 @@ impl Study {
                 "--rate is {rate}, but only {input} come in (--input-rate)"
             )));
         }
+        if options.event.is_some() && options.rate.is_some() && options.background_events.is_none()
+        {
+            return Err(Error::invalid(
+                "a crossing with no candidate has no row, but counts in the rate: say how many \
+                 crossings the background stands for with --background-events N, or give \
+                 --background-events rows if each has a row",
+            ));
+        }
         let question = Question::new(predictor.model(), options)?;
         let rounds = stats::Study::new(Goal {
             is_regression: matches!(question, Question::Quantity(_)),
             has_fixed: fixed(predictor).is_some(),
             budget: options.budget(),
+            crossings: options.crossings(),
             distinct_scores: Goal::DISTINCT_SCORES,
         });
         Ok(Self { options: options.clone(), question, counts: RowCounts::default(), rounds })
@@ -104,7 +113,7 @@ impl Study {
             Ok(())
         })?;
         add(waiting)?;
-        add(scorer.finish())?;
+        add(scorer.finish()?)?;
         Ok(Tally { scores, counts })
     }
 

@@ -58,7 +58,7 @@ impl Report {
 
     fn why_no_cut(&self, target: Rate) -> String {
         if let Some(needed) = self.events_needed {
-            let (needed, found) = (count(needed), count(self.background_events.unwrap_or(0)));
+            let (needed, found) = (count(needed), count(self.background_crossings.unwrap_or(0)));
             return format!(
                 "The sample is too small to measure {target}: that takes at least {needed} \
                  background events, and it has {found}"
@@ -155,7 +155,14 @@ impl Report {
         } else {
             format!(" in {} rows", count(self.rows))
         };
-        format!("Measured on {events}{rows}. Uncertainties are statistical, and cover 68%.")
+        let crossings =
+            self.background_crossings.filter(|all| Some(*all) != self.background_events);
+        let crossings =
+            crossings.map(|all| format!(" The background stands for {} crossings.", count(all)));
+        let crossings = crossings.unwrap_or_default();
+        format!(
+            "Measured on {events}{rows}.{crossings} Uncertainties are statistical, and cover 68%."
+        )
     }
 }
 

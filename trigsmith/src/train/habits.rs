@@ -37,6 +37,7 @@ pub(super) fn targets(labels: Labels, task: Task, options: &Options) -> Result<T
                     classes.len()
                 )));
             }
+            check_spellings(&classes)?;
             if signal_is_first(&classes, options)? {
                 classes.reverse();
                 labels.iter_mut().for_each(|label| *label = 1 - *label);
@@ -44,6 +45,20 @@ pub(super) fn targets(labels: Labels, task: Task, options: &Options) -> Result<T
             Ok(Targets::Labels { classes, labels })
         }
     }
+}
+
+/// Refuses labels that differ only in case.
+fn check_spellings(classes: &[String]) -> Result<()> {
+    let mut seen = std::collections::HashMap::new();
+    for class in classes {
+        if let Some(other) = seen.insert(class.to_lowercase(), class) {
+            return Err(Error::invalid(format!(
+                "the labels {other:?} and {class:?} differ only in case; spell them alike if they \
+                 are one class, and rename one if they are two"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn signal_is_first(classes: &[String], options: &Options) -> Result<bool> {

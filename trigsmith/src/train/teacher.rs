@@ -31,7 +31,7 @@ impl Teacher {
     }
 
     pub fn features(&self) -> Features {
-        self.model.feature_names().map_or(Features::Count(self.model.inputs.len()), Features::Named)
+        crate::features_of(&self.model)
     }
 
     /// The task that labels must have, to judge the student by.
@@ -85,14 +85,14 @@ impl Teacher {
     /// The teacher's predictions where those are probabilities, or else the usual link's.
     fn probabilities(&self, scores: Vec<f64>) -> Vec<f64> {
         let outputs = self.model.outputs();
-        let through = |link: Link| {
+        let through = |link: &Link| {
             let mut values = scores.clone();
             values.chunks_mut(outputs).for_each(|event| link.apply(event));
             values
         };
-        let mut values = through(self.model.link);
+        let mut values = through(&self.model.link);
         if !values.iter().all(|p| (-1e-6..=1.0 + 1e-6).contains(p)) {
-            values = through(if outputs == 1 { Link::SIGMOID } else { Link::Softmax });
+            values = through(&if outputs == 1 { Link::SIGMOID } else { Link::Softmax });
         }
         let shares = |event: &[f64]| {
             let total = if outputs == 1 { 1.0 } else { event.iter().sum::<f64>().max(1e-30) };
@@ -107,7 +107,7 @@ impl Teacher {
     pub fn hand_on(&self, student: &mut Model) {
         student.classes = self.model.classes.clone();
         if self.task == Task::Regression {
-            (student.task, student.link) = (self.model.task, self.model.link);
+            (student.task, student.link) = (self.model.task, self.model.link.clone());
         }
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use trigsmith_codegen::fixed::{Op, Program};
-use trigsmith_optimise::judge::{Margin, Measurement, Promise, Scorer};
+use trigsmith_optimise::judge::{Margin, Measurement, Promise};
 use trigsmith_optimise::sample::{Probes, check_sentinels};
 use trigsmith_verify::Job;
 pub use trigsmith_verify::{Footprint, Outcome, Target};
@@ -17,7 +17,7 @@ pub use trigsmith_verify::{Footprint, Outcome, Target};
 pub use self::budget::Budget;
 pub use self::report::Report;
 use self::runs::Runs;
-use crate::folder::{Saturation, VERIFICATION, hash};
+use crate::folder::{Saturation, VERIFICATION, lock};
 use crate::reservoir::Reservoir;
 use crate::{Compiled, Error, Events, Progress, Result, Source, files};
 
@@ -57,6 +57,7 @@ pub fn verify(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report> {
+    let _lock = lock(dir, false);
     let compiled = Compiled::open(dir)?;
     let (program, manifest) = (&compiled.program, &compiled.manifest);
     // Opened first, so that a wrong column is refused before anything is built.
@@ -199,17 +200,14 @@ impl Measured<'_> {
                 .failures
                 .push(format!("on these events {figure}; compile with --data that is like them"));
         }
-        if hash(&compiled.program.to_text()) != compiled.manifest.hashes.fixed {
-            report.failures.push("fixed.ir has changed since it was compiled".into());
-        }
         Report { passed: report.failures.is_empty(), ..report }
     }
 }
 
 /// Probes from some rows, over the ranges that the folder records, and their fixed scores.
 fn probe(compiled: &Compiled, rows: &[f64]) -> Option<(Probes, Vec<f64>)> {
-    let (model, width) = (&compiled.model, compiled.model.inputs.len());
-    let ports = &compiled.manifest.inputs[..width];
+    let model = &compiled.model;
+    let ports: Vec<_> = compiled.places.iter().map(|&at| &compiled.manifest.inputs[at]).collect();
     let ranges = ports
         .iter()
         .map(|port| port.input_range())
@@ -219,13 +217,13 @@ fn probe(compiled: &Compiled, rows: &[f64]) -> Option<(Probes, Vec<f64>)> {
     let missing: Vec<bool> =
         ports.iter().map(|port| port.missing.is_some() && model.accepts_missing).collect();
     let probes = Probes::draw(model, rows, &ranges, &formats, &missing, [1, PROBE_SEED]);
-    let scores = Scorer::new(&compiled.program.scoring()).scores(&probes.rows, width);
+    let scores = compiled.predict(&probes.rows, true).expect("only inputs with a code are missing");
     Some((probes, scores))
 }
 
 /// Puts each threshold input just below, on, or just above one of the event's own outputs.
 fn put_thresholds_near_scores(compiled: &Compiled, inputs: &mut [i64]) {
-    let (program, features) = (&compiled.program, compiled.model.inputs.len());
+    let (program, features) = (&compiled.program, compiled.first_threshold());
     if program.inputs.len() == features {
         return;
     }

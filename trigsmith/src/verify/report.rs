@@ -33,6 +33,15 @@ pub struct Report {
     pub saturated_rows: u64,
     /// Those in which a value inside the model ran out of headroom.
     pub saturated_inside_rows: u64,
+    /// The leaves of the design's trees.
+    #[serde(default)]
+    pub leaves: u64,
+    /// Those that some event reached. No input leads to some leaves.
+    #[serde(default)]
+    pub leaves_reached: u64,
+    /// Those that the RTL simulators' share of the events reached, if one ran.
+    #[serde(default)]
+    pub leaves_reached_in_rtl: Option<u64>,
     /// What saturating did, in words.
     #[serde(skip)]
     pub saturation_notes: Vec<String>,
@@ -64,7 +73,13 @@ impl Display for Report {
         for (target, reason) in &self.not_run {
             writeln!(f, "  {:10}not run: {reason}", target.name())?;
         }
-        let Report { rows, tolerance, .. } = self;
+        let Report { rows, tolerance, leaves, leaves_reached, .. } = self;
+        if *leaves > 0 {
+            let in_rtl = self.leaves_reached_in_rtl.filter(|count| count != leaves_reached);
+            let in_rtl =
+                in_rtl.map(|count| format!(", and the RTL's share {count}")).unwrap_or_default();
+            writeln!(f, "The events reached {leaves_reached} of {leaves} leaves{in_rtl}.")?;
+        }
         match self.score_error {
             Some(_) => write_score_error(f, &self.rules, *rows, *tolerance)?,
             None if *rows == 0 => writeln!(f, "Score error not measured: give --data for that.")?,

@@ -1,6 +1,7 @@
 //! All the back ends under test, fed the same events side by side.
 
 use rayon::prelude::*;
+use trigsmith_codegen::fixed::Coverage;
 use trigsmith_verify::{Check, Failure, Job, Outcome, Target};
 
 use super::{Options, Report};
@@ -22,6 +23,8 @@ pub(super) struct Runs<'a> {
     simulated_rows: u64,
     /// How many more events the RTL simulators can afford, unless the user gave a number.
     rtl_events: usize,
+    /// The leaves that all the events have reached, and those that the RTL's share has.
+    coverage: [Coverage<'a>; 2],
 }
 
 struct Run<'a> {
@@ -61,6 +64,7 @@ impl<'a> Runs<'a> {
         Ok(Runs {
             rtl_events: rtl_events.try_into().unwrap_or(usize::MAX),
             runs: targets.into_par_iter().with_max_len(1).map(build).collect::<Result<_>>()?,
+            coverage: [(); 2].map(|()| Coverage::new(job.program)),
             widths: [job.program.inputs.len(), job.program.outputs.len()],
             simulated_rows: options.simulate.unwrap_or(Options::SIMULATED_ROWS),
         })
@@ -96,6 +100,8 @@ impl<'a> Runs<'a> {
         let for_rtl = for_rtl.min(simulated.len());
         let [few, fewer]: [[Vec<i64>; 2]; 2] = [simulated.len(), for_rtl].map(pick);
         self.rtl_events -= for_rtl;
+        self.coverage[0].add(inputs);
+        self.coverage[1].add(&fewer[0]);
         self.runs.par_iter_mut().with_max_len(1).for_each(|run| {
             let (inputs, outputs) = match run.target {
                 Target::Verilog | Target::Vhdl => (&*fewer[0], &*fewer[1]),
@@ -141,6 +147,11 @@ impl<'a> Runs<'a> {
                 .failures
                 .push("a budget was given, but no microcontroller ran: name one in --on".into());
         }
+        let ran_rtl =
+            [Target::Verilog, Target::Vhdl].iter().any(|rtl| report.targets.contains_key(rtl));
+        let [all, rtl] = self.coverage;
+        (report.leaves, report.leaves_reached) = (all.leaves(), all.reached());
+        report.leaves_reached_in_rtl = ran_rtl.then(|| rtl.reached());
         if report.targets.is_empty() {
             report.failures.push("no back end could be run".into());
         }

@@ -12,16 +12,33 @@ use std::process::Command;
 
 use crate::{Failure, Job, tools};
 
-/// A file of the compiled folder, by a path that holds in any working directory.
-fn source(job: &Job, language: &str, suffix: &str) -> Result<PathBuf, Failure> {
-    let path = job.dir.join(language).join(format!("{}{suffix}", job.name));
-    std::fs::canonicalize(&path).map_err(|e| Failure::Broken(format!("{}: {e}", path.display())))
+/// Copies files of the compiled folder to `scratch`, and gives their paths from there. The tools
+/// paste paths into source text, where a user's might not stay text.
+fn sources<const N: usize>(
+    job: &Job,
+    language: &str,
+    suffixes: [&str; N],
+    scratch: &Path,
+) -> Result<[PathBuf; N], Failure> {
+    std::fs::create_dir_all(scratch.join(language))?;
+    let paths = suffixes.map(|suffix| Path::new(language).join(format!("{}{suffix}", job.name)));
+    for path in &paths {
+        let stored = job.dir.join(path);
+        let unread = |error| Failure::Broken(format!("{}: {error}", stored.display()));
+        std::fs::copy(&stored, scratch.join(path)).map_err(unread)?;
+    }
+    Ok(paths)
 }
 
 /// A tool that leaves its files in `scratch`.
 fn tool(programs: &[&str], install: &str, scratch: &Path) -> Result<Command, Failure> {
     let mut command = tools::command(programs, install)?;
     command.current_dir(scratch);
+    // Yosys and Icarus put the temporary folder's path in shell commands, without quotes.
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
+    if !std::env::temp_dir().to_string_lossy().chars().all(is_plain) {
+        command.env_remove("TMPDIR");
+    }
     Ok(command)
 }
 

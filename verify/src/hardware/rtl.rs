@@ -6,7 +6,7 @@ use std::process::Command;
 use trigsmith_codegen::emit::rtl::{packed, packed_width, unpacked};
 use trigsmith_codegen::fixed::Program;
 
-use super::{run_test_bench, source, tool};
+use super::{run_test_bench, sources, tool};
 use crate::{Failure, Job, Runner, tools};
 
 const ICARUS: &str = "install Icarus Verilog (the package iverilog)";
@@ -27,15 +27,16 @@ struct Simulation<'a> {
 }
 
 pub(crate) fn verilog<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {
+    let [design, bench] = sources(job, "verilog", [".v", "_tb.v"], scratch)?;
     let compiled = |bench: PathBuf, output: &str| {
         let mut compiler = tool(&["iverilog"], ICARUS, scratch)?;
         compiler.args(widths(job, "-D")).arg(format!("-DMODEL={}", job.name));
-        tools::run(compiler.args(["-o", output]).arg(source(job, "verilog", ".v")?).arg(bench))?;
+        tools::run(compiler.args(["-o", output]).arg(&design).arg(bench))?;
         let mut simulator = tool(&["vvp"], ICARUS, scratch)?;
         simulator.args(["-n", output]);
         Ok::<_, Failure>(simulator)
     };
-    run_test_bench(&mut compiled(source(job, "verilog", "_tb.v")?, "bench.vvp")?)?;
+    run_test_bench(&mut compiled(bench, "bench.vvp")?)?;
     std::fs::write(scratch.join("driver.v"), include_str!("driver.v"))?;
     simulation(job, scratch, compiled("driver.v".into(), "driver.vvp")?)
 }
@@ -44,7 +45,7 @@ pub(crate) fn vhdl<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner +
     let ghdl = || tool(&["ghdl"], GHDL, scratch);
     let driver = include_str!("driver.vhd").replace("MODEL", job.name);
     std::fs::write(scratch.join("driver.vhd"), driver)?;
-    let sources = [source(job, "vhdl", ".vhd")?, source(job, "vhdl", "_tb.vhd")?];
+    let sources = sources(job, "vhdl", [".vhd", "_tb.vhd"], scratch)?;
     tools::run(ghdl()?.arg("-a").args(sources).arg("driver.vhd"))?;
     run_test_bench(ghdl()?.arg("--elab-run").arg(format!("{}_tb", job.name)))?;
     let mut simulator = ghdl()?;

@@ -8,7 +8,8 @@ impl Pattern {
     /// Reads a file. The error names the line.
     pub fn from_text(text: &str) -> Read<Pattern> {
         let mut reader = Reader::default();
-        for (index, line) in text.lines().enumerate() {
+        let text = text.trim_start_matches('\u{feff}');
+        for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
             let words: Vec<&str> = line.split_whitespace().collect();
             reader.line(&words).map_err(|cause| format!("line {}: {cause}", index + 1))?;
         }

@@ -28,10 +28,9 @@ struct Model {
 void say(const std::int64_t* numbers, int count) { std::fwrite(numbers, 8, count, stdout); }
 
 void encode(Model& model, void* library, std::int64_t* event) {
-    static float values[INPUTS];
+    static double values[INPUTS];
     for (int i = 0; i < INPUTS; ++i) {
-        const auto bits = std::uint32_t(event[i]);
-        std::memcpy(&values[i], &bits, 4);
+        std::memcpy(&values[i], &event[i], 8);
         event[i] = INT64_MIN;
     }
     try {
@@ -55,8 +54,8 @@ int answer(const char* question) {
     void* library = dlopen("./model.so", RTLD_LAZY | RTLD_LOCAL);
     if (!library) return std::fputs(dlerror(), stderr), 1;
     Model* model = reinterpret_cast<Model* (*)()>(dlsym(library, "create_model"))();
-    const std::int64_t shape[] = {INPUTS, OUTPUTS};
-    if (std::strcmp(question, "shape") == 0) say(shape, 2);
+    const std::int64_t shape[] = {INPUTS, OUTPUTS, sizeof(double)};
+    if (std::strcmp(question, "shape") == 0) say(shape, 3);
     static std::int64_t event[INPUTS];
     std::FILE* events = std::fopen("numbers", "rb");
     while (std::fread(event, sizeof event, 1, events) == 1) {

@@ -10,18 +10,21 @@ fn main() -> std::io::Result<()> {
     let answer = match std::env::args().nth(1).as_deref() {
         Some("encode") => encode(&numbers),
         Some("predict") => predict(&numbers),
-        _ => vec![INPUTS as i64, OUTPUTS as i64],
+        _ => vec![INPUTS as i64, OUTPUTS as i64, value_bytes(model::encode)],
     };
     std::io::stdout().write_all(&Vec::from_iter(answer.into_iter().flat_map(i64::to_ne_bytes)))
 }
 
+fn value_bytes<Value, Codes>(_: fn(&[Value; INPUTS]) -> Codes) -> i64 {
+    size_of::<Value>() as i64
+}
+
 fn encode(bits: &[i64]) -> Vec<i64> {
-    let values: Vec<f32> = bits.iter().map(|&bits| f32::from_bits(bits as u32)).collect();
-    let codes = |event| match model::encode(event) {
+    let codes = |event: &[i64; INPUTS]| match model::encode(&event.map(|bits| f64::from_bits(bits as u64) as _)) {
         Ok(codes) => codes.iter().map(|&code| code as i64).collect(),
         Err(_) => vec![i64::MIN; INPUTS],
     };
-    values.as_chunks().0.iter().flat_map(codes).collect()
+    bits.as_chunks().0.iter().flat_map(codes).collect()
 }
 
 /// The outputs of all events one by one, and then again from a batch.

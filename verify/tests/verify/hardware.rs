@@ -23,8 +23,7 @@ impl Folder {
         let events = program.edge_cases().take(4);
         let vectors: Vec<_> = events.map(|codes| Vector::new(&program, &codes)).collect();
         let hash = format!("{:016x}", program.to_text().len());
-        let design =
-            Design { name, program: &program, hash: &hash, provenance: &[], vectors: &vectors };
+        let design = Design { vectors: &vectors, ..Design::new(name, &program, &hash) };
         let hardware = Hardware::new(&program, options).unwrap();
         let mut files = emit::hls::files(&design, &hardware);
         if let Some(pipeline) = &hardware.pipeline {

@@ -107,20 +107,30 @@ fn ports(design: &Design) -> TokenStream {
 }
 
 fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
-    let encoder = match narrow_encoder(&design.program.inputs) {
+    let (program, is_single) = (design.program, design.takes_f32);
+    let encoder = match narrow_encoder(&program.inputs).filter(|_| is_single) {
         Some(narrow) => narrow.literal("input", tables),
-        None => encoder(&design.program.inputs, 1).literal("input", tables),
+        None => encoder(&program.inputs, 1).literal("input", tables),
     };
-    let marker = design
-        .program
-        .missing_marker
-        .map(|marker| marker as f32)
-        .filter(|marker| marker.is_finite());
-    let marked = marker.map(|marker| {
-        let bits = proc_macro2::Literal::u32_unsuffixed(marker.to_bits());
-        quote!(let values = &values.map(|x| if x == f32::from_bits(#bits) { f32::NAN } else { x });)
+    let feature = if is_single { quote!(f32) } else { quote!(f64) };
+    let markers = program.missing_markers().into_iter().filter_map(|marker| match is_single {
+        true => (f64::from(marker as f32) == marker).then(|| u64::from((marker as f32).to_bits())),
+        false => Some(marker.to_bits()),
     });
-    let also = marker.map_or(String::new(), |marker| format!(", and so is {marker:?}"));
+    let markers: Vec<_> = markers.map(proc_macro2::Literal::u64_unsuffixed).collect();
+    let marked = (!markers.is_empty()).then(|| {
+        quote!(let values = &values.map(|x| if #(x == Feature::from_bits(#markers))||* { Feature::NAN } else { x });)
+    });
+    let received = (!is_single).then(|| {
+        let resolves = program.inputs.iter().map(|port| u8::from(port.format.resolves_in_f32()));
+        let table = tables.add("input_is_f32", &Vec::from_iter(resolves));
+        quote! {
+            let is_f32: &[u8] = kernels::table(&tables::#table);
+            let values: &[Feature; INPUTS] = &core::array::from_fn(|i| if is_f32[i] == 1 { (values[i] as f32).into() } else { values[i] });
+        }
+    });
+    let also =
+        program.missing_marker.map_or(String::new(), |marker| format!(", and so is {marker:?}"));
     let summary = format!(
         " Rounds and saturates one event's values to input codes. NaN is a missing value{also}."
     );
@@ -128,6 +138,9 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
     let scales =
         tables.add("output_scales", &Vec::from_iter(design.program.outputs.iter().map(scale)));
     quote! {
+        /// A value before it is encoded: `f32`, unless that cannot tell the codes of some input apart.
+        pub type Feature = #feature;
+
         /// A value was missing, and its input reserves no code for that.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub struct MissingInput {
@@ -149,10 +162,11 @@ fn codec(design: &Design, tables: &mut Tables) -> TokenStream {
         /// # Errors
         /// If a value is missing, and its input has no code for that.
         #[inline(always)]
-        pub fn encode(values: &[f32; INPUTS]) -> Result<[Input; INPUTS], MissingInput> {
+        pub fn encode(values: &[Feature; INPUTS]) -> Result<[Input; INPUTS], MissingInput> {
             type Store = kernels::Static<i32>;
             let encoder = &const { #encoder };
             #marked
+            #received
             let mut codes = [0; INPUTS];
             if encoder.encode(values, &mut codes) {
                 Ok(codes)

@@ -74,7 +74,7 @@ macro_rules! structs {
 }
 
 structs! {
-    Encoder { plain, offset, step, low, high, reserved, biases }
+    Encoder { plain, offset, step, low, high, reserved, biases, single }
     NarrowEncoder { reserves, scale, zero, low, high, reserved }
     Frame { lanes, input, formats, output, value_lines }
     Keys { keys, rows }

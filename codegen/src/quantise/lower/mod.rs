@@ -17,6 +17,7 @@ mod weights;
 
 use trigsmith_model::{Function, Model, Op, Window, repeating};
 
+pub(super) use self::regrid::conversion;
 use self::signal::{Meaning, Signal};
 use super::{Calibration, Request};
 use crate::fixed::{self, Builder, Port, Program, Range, Value};
@@ -92,6 +93,10 @@ impl Lowering<'_> {
             Op::Affine { input, scale, shift } => Ok(self.signals[input.0]
                 .clone()
                 .map(|i, element| element.affine(*repeating(scale, i), *repeating(shift, i)))),
+            Op::Clip { input, limits } => Ok(self.signals[input.0].clone().map(|i, element| {
+                let [min, max] = *repeating(limits, i);
+                element.clip(min, max)
+            })),
             Op::Add { left, right } => {
                 let [left, right] = [left, right].map(|value| self.signals[value.0].clone());
                 self.add(node, left, right)
@@ -106,6 +111,7 @@ impl Lowering<'_> {
                     Function::Clip { min, max } => Ok(clip(min, max)),
                     Function::LeakyRelu { slope } => self.leaky_relu(node, *input, slope),
                     Function::Step => self.step(*input),
+                    Function::Truncate => self.truncate(*input),
                     function => self.tabulate(node, *input, function),
                 }
             }

@@ -3,7 +3,7 @@
 use super::regrid::Grid;
 use super::{Lowering, Meaning, Signal};
 use crate::Result;
-use crate::fixed::{Format, Program, Range};
+use crate::fixed::{Format, Port, Program, Range};
 use crate::quantise::grid::{exact_step, is_power, power_below};
 
 /// The step of a derived output, as a share of the RMS error that is planned for it.
@@ -38,12 +38,15 @@ impl Lowering<'_> {
                 element.shift,
             ))
         };
-        let formats = results.elements.iter().enumerate().map(format).collect();
+        let formats: Vec<Format> = results.elements.iter().enumerate().map(format).collect();
         let bound = |(element, &range): (&Meaning, &Range)| {
             element.slack + FLOAT_ROUNDING * element.magnitude(range)
         };
         let bounds = results.elements.iter().zip(ranges).map(bound).collect();
-        Ok((self.builder.finish(results.value, formats)?, bounds))
+        let names = self.model.output_port_names().into_iter();
+        let ports = names.zip(&formats).map(|(name, &format)| Port { name, format }).collect();
+        self.builder.mark_scores(results.value, formats);
+        Ok((self.builder.finish_with(results.value, ports)?, bounds))
     }
 
     fn derived_grids(&self, scores: &Signal) -> Vec<Grid> {

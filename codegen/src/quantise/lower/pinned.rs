@@ -2,12 +2,14 @@
 
 use super::regrid::{Grid, nearest};
 use super::{Lowering, Meaning, Signal};
-use crate::fixed::{Format, Op, Range, Rescale, Rounding, Value, repeating};
-use crate::quantise::grid::{exact_step, first_failing, log2};
+use crate::fixed::{Format, Op, Range, Rescale, Rounding, Table, Value, repeating};
+use crate::quantise::grid::{exact_step, first_failing, log2, shortest_repeat};
 use crate::{Error, Result};
 
 /// The most result codes whose edges are each checked when a multiplier is searched for.
 const MOST_LEVELS: i64 = 1 << 16;
+/// The most codes that are rounded by a table.
+const MOST_TABULATED: i64 = 1 << 12;
 
 impl Lowering<'_> {
     pub(super) fn quantise(&mut self, input: Value, formats: &[Format]) -> Result<Signal> {
@@ -25,11 +27,49 @@ impl Lowering<'_> {
             let (Ok(above), Ok(below)) =
                 (self.round_to(&above, formats), self.round_to(&below, formats))
             else {
-                return Err(refusal);
+                return self.round_otherwise(&x, formats).unwrap_or(Err(refusal));
             };
             let value = self.builder.push(Op::Add { left: above.value, right: below.value })?;
             Ok(Signal { value, ..above })
         })
+    }
+
+    pub(super) fn truncate(&mut self, input: Value) -> Result<Signal> {
+        let x = &self.signals[input.0];
+        let is_whole =
+            |e: &Meaning| [e.scale, e.shift, e.min, e.max].iter().all(|&x| x == x.trunc());
+        if x.is_exact() && x.elements.iter().all(is_whole) {
+            return Ok(x.clone());
+        }
+        let reach =
+            self.extents(x).into_iter().flatten().map(f64::abs).fold(0.0, f64::max).min(1e15);
+        let codes = Format::covering(-reach as i64, reach as i64, 1.0, 0.0);
+        self.quantise(input, &[Format { rounding: Rounding::TowardZero, ..codes }])
+    }
+
+    /// Where no rescale is exact: by a table if the codes are few, and else without the source's
+    /// single precision, which may be a code off.
+    fn round_otherwise(&mut self, x: &Signal, formats: &[Format]) -> Option<Result<Signal>> {
+        let elements = || x.elements.iter().zip(self.builder.ranges(x.value)).enumerate();
+        if elements().all(|(_, (e, r))| e.missing.is_none() && r.high - r.low < MOST_TABULATED) {
+            let table = |(i, (element, range)): (usize, (&Meaning, &Range))| {
+                let format = repeating(formats, i);
+                let codes =
+                    (range.low..=range.high).flat_map(|code| format.encode(element.at(code)));
+                let slack = if element.slack == 0.0 { 0.0 } else { element.slack + format.step };
+                let table = Table { first: range.low, values: codes.collect() };
+                (table, Meaning::new(format.step, format.offset, slack))
+            };
+            let (tables, elements) = elements().map(table).unzip();
+            let value =
+                self.builder.push(Op::Table { input: x.value, tables: shortest_repeat(tables) });
+            return Some(value.map(|value| Signal { value, elements, pinned: x.pinned }));
+        }
+        let plain: Vec<Format> =
+            formats.iter().map(|f| Format { single_precision: false, ..*f }).collect();
+        let widen =
+            |_, element: Meaning| Meaning { slack: element.slack + element.scale, ..element };
+        (plain != formats).then(|| Ok(self.round_to(x, &plain)?.map(widen)))
     }
 
     /// Rounds with one requantisation: exactly, unless the signal is itself approximate.
@@ -101,14 +141,22 @@ fn exact(element: &Meaning, range: Range, format: &Format) -> Option<Rescale> {
     }
     let ratio = element.scale / format.step;
     let offset = (element.shift - format.offset) / format.step;
-    by_shifting(ratio, offset, range, results, format.rounding, limits).or_else(|| {
-        let first_giving =
-            |level| first_failing(range.low, range.high, |code| code_of(element.at(code)) < level);
-        let levels = (results.high - results.low <= MOST_LEVELS)
-            .then_some(results.low + 1..=results.high)?;
-        let edges: Vec<(i64, i64)> = levels.map(|level| (first_giving(level), level)).collect();
-        by_searching(ratio, range, &edges, Rescale::clamp(results.low, results.high))
-    })
+    let shifted = by_shifting(ratio, offset, range, results, format.rounding, limits);
+    if shifted.is_some() && !format.single_precision {
+        return shifted;
+    }
+    let first_giving =
+        |level| first_failing(range.low, range.high, |code| code_of(element.at(code)) < level);
+    let levels =
+        (results.high - results.low <= MOST_LEVELS).then_some(results.low + 1..=results.high)?;
+    let edges: Vec<(i64, i64)> = levels.map(|level| (first_giving(level), level)).collect();
+    let meets_edges = |rescale: &Rescale| {
+        edges
+            .iter()
+            .all(|&(code, level)| rescale.apply(code - 1) < level && level <= rescale.apply(code))
+    };
+    let limits = Rescale::clamp(results.low, results.high);
+    shifted.filter(meets_edges).or_else(|| by_searching(ratio, range, &edges, limits))
 }
 
 /// The rescale where the ratio of the steps is a small integer times a power of two.

@@ -1,7 +1,7 @@
 //! Moves a signal onto another grid, by one requantisation.
 
 use super::{Lowering, Meaning, Signal};
-use crate::fixed::{Headroom, Op, Range, Rescale, Value};
+use crate::fixed::{Format, Headroom, Op, Range, Rescale, Value};
 use crate::quantise::Spread;
 use crate::quantise::grid::{
     coarsening_to_narrow, log2, power_above, power_below, shortest_repeat,
@@ -233,6 +233,12 @@ impl Lowering<'_> {
         };
         Ok(Signal { value, elements, pinned: signal.pinned })
     }
+}
+
+/// The rescale that takes some codes of one format to the nearest of another.
+pub(in crate::quantise) fn conversion(from: &Format, range: Range, to: &Format) -> Rescale {
+    let grid = Grid { step: to.step, anchor: to.offset, codes: Range::of_format(to) };
+    nearest(&Meaning::of(from), range, range, grid).0
 }
 
 /// The rescale that rounds an element to the nearest point of a grid, and its new meaning. Its

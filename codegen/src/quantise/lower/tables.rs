@@ -43,8 +43,16 @@ impl Lowering<'_> {
         let reach = self.extents(&x).into_iter().flatten().map(f64::abs).fold(0.0, f64::max);
         let proven = (reach / grid.step + 1.0).min(Range::LIMIT as f64) as i64;
         let mut domain = Range::new(grid.codes.low.max(-proven), grid.codes.high.min(proven));
+        if matches!(function, Function::Exp | Function::Power { .. }) {
+            // These grow without bound where their arguments never go.
+            let ends =
+                self.extents(&x).into_iter().flatten().map(|end| (end / grid.step).round() as i64);
+            domain = Range::of(ends.map(|code| code.clamp(domain.low, domain.high)));
+        }
         let entry = |step: f64, result_step: f64, code: i64| {
-            let rounded = (function.at(step * code as f64) / result_step).round() as i64;
+            let is_pole = code == 0 && function.at(0.0).is_infinite();
+            let argument = step * if is_pole { 0.5 } else { code as f64 };
+            let rounded = (function.at(argument) / result_step).round() as i64;
             rounded.saturating_sub(if ramp { code.max(0) } else { 0 })
         };
         let mut varying;
@@ -84,7 +92,9 @@ impl Lowering<'_> {
             value = self.builder.push(Op::Add { left: value, right })?;
         }
         let meaning = |(element, &range): (&Meaning, &Range)| {
-            let slack = deviation(function, element.magnitude(range), element.slack) + result_step;
+            let [low, high] = element.extent(range);
+            let ends = [low - element.slack, high + element.slack];
+            let slack = deviation(function, ends, element.slack) + result_step;
             Meaning::new(result_step, 0.0, slack)
         };
         let elements = argument.elements.iter().zip(self.ranges(&argument)).map(meaning).collect();
@@ -142,17 +152,22 @@ fn trimmed(domain: Range, step: f64, entry: impl Fn(i64) -> i64) -> Range {
         let (nearest, last) = (((TURNING / step) as i64).min(end.abs()), entry(end));
         end.signum() * first_failing(nearest, end.abs(), |size| entry(end.signum() * size) != last)
     };
-    Range::new(settled_from(domain.low), settled_from(domain.high))
+    let [low, high] = [domain.low.min(0), domain.high.max(0)].map(settled_from);
+    Range::new(low.clamp(domain.low, domain.high), high.clamp(domain.low, domain.high))
 }
 
-/// The most that a function can change over `distance`, for arguments up to `reach` in size.
-fn deviation(function: Function, reach: f64, distance: f64) -> f64 {
+/// The most that a function can change over `distance`, for arguments from `low` to `high`.
+fn deviation(function: Function, [low, high]: [f64; 2], distance: f64) -> f64 {
     match function {
+        Function::Power { exponent } if low > 0.0 => {
+            distance * exponent.abs() * (function.at(low) / low).max(function.at(high) / high)
+        }
+        Function::Power { .. } => f64::INFINITY,
         Function::Sigmoid => (distance / 4.0).min(1.0),
         Function::Tanh | Function::Softsign => distance.min(2.0),
         Function::Elu { alpha } => distance * alpha.abs().max(1.0),
-        Function::Exp => distance * function.at(reach),
-        Function::SignedSquare => distance * 2.0 * reach,
+        Function::Exp => distance * function.at(high),
+        Function::SignedSquare => distance * 2.0 * high.max(-low),
         // The steepest of the rest is GELU, at 1.129.
         _ => distance * 1.13,
     }

@@ -15,6 +15,7 @@ fn random_format(rng: &mut ChaCha8Rng) -> Format {
         [HalfEven, HalfUp, HalfAwayFromZero, HalfTowardZero, Floor, Ceil, TowardZero, AwayFromZero];
     let step = [0.25, 1024.0, 2f64.powi(-40), 0.1, 3.0][rng.random_range(0..5)];
     let mut format = Format {
+        single_precision: rng.random(),
         bits: [0, 1, 3, 12, 32, 50, 51, 52][rng.random_range(0..8)],
         signed: rng.random(),
         step,

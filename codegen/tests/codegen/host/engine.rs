@@ -23,6 +23,24 @@ fn check(name: &str, program: &Program) {
     }
 }
 
+/// Its output is always shown, as the other tests fall back to a lower level without a word.
+#[test]
+fn instruction_sets_are_found_and_those_not_tested_are_named() {
+    let expected = cfg_select! {
+        target_arch = "x86_64" => [true, is_x86_feature_detected!("avx2"), is_x86_feature_detected!("avx512vbmi")],
+        _ => [true, false, false],
+    };
+    assert_eq!(Level::ALL.map(Level::is_present), expected);
+    for level in Level::ALL {
+        match level.is_present() {
+            true => println!("The {level:?} kernels are tested."),
+            false => {
+                println!("The {level:?} kernels are NOT TESTED: this processor cannot run them.")
+            }
+        }
+    }
+}
+
 #[test]
 fn random_programs_give_the_interpreters_bits() {
     for seed in 0..400 {

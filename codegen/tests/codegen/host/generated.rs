@@ -35,7 +35,7 @@ macro_rules! check {
 "#;
 
 fn design<'a>(name: &'a str, program: &'a Program) -> Design<'a> {
-    Design { name, program, hash: "0123456789abcdef", provenance: &[], vectors: &[] }
+    Design::new(name, program, "0123456789abcdef")
 }
 
 fn write(dir: &Path, files: Vec<File>) {

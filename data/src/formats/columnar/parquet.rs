@@ -1,7 +1,7 @@
 //! Parquet, through the `parquet` crate's column readers.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use parquet::basic::{ConvertedType, LogicalType, Type};
@@ -17,7 +17,9 @@ use super::span::Span;
 use super::{Cells, Columnar, Group, Request, Source, Store, damaged};
 use crate::error::{ensure, invalid};
 use crate::formats::Table;
-use crate::{Column, Error, Result, Shape};
+use crate::{Column, Error, Result, Shape, limits};
+
+const TOO_LARGE: &str = "a page unpacks to more than the limit";
 
 #[derive(Clone)]
 struct Parquet {
@@ -142,7 +144,12 @@ impl ColumnSource {
         let chunk = group.columns().get(self.column).ok_or_else(broken)?;
         let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
         ensure!(start >= 0 && chunk.compressed_size() >= 0, "{}", broken());
-        let pages = SerializedPageReader::new(self.parquet.file.clone(), chunk, rows, None)?;
+        let pages = SerializedPageReader::new(
+            Arc::new(Pages(self.parquet.file.clone())),
+            chunk,
+            rows,
+            None,
+        )?;
         Ok((get_column_reader(chunk.column_descr_ptr(), Box::new(pages)), rows))
     }
 }
@@ -252,12 +259,60 @@ impl ChunkReader for Span {
     }
 }
 
+/// A file as the reader of pages sees it. The crate would allocate any size that a page's header gives.
+struct Pages(Arc<Span>);
+
+/// The bytes from the start of a page's header, if any are asked for.
+struct PageHeader {
+    bytes: BufReader<Span>,
+    is_checked: bool,
+}
+
+impl Length for Pages {
+    fn len(&self) -> u64 {
+        Span::len(&self.0)
+    }
+}
+
+impl ChunkReader for Pages {
+    type T = PageHeader;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<PageHeader> {
+        Ok(PageHeader { bytes: self.0.get_read(start)?, is_checked: false })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<bytes::Bytes> {
+        self.0.get_bytes(start, length)
+    }
+}
+
+impl Read for PageHeader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // In Thrift's compact form, the page's type and then twice its unpacked size, 7 bits a byte.
+        if !std::mem::replace(&mut self.is_checked, true)
+            && let [0x15, _, 0x15, size @ ..] = self.bytes.fill_buf()?
+        {
+            let digits = &size
+                [..size.iter().take(5).position(|byte| *byte < 0x80).map_or(0, |last| last + 1)];
+            let size = digits.iter().rfold(0, |high, byte| high << 7 | u64::from(byte & 0x7f)) / 2;
+            if size > limits::UNPACKED_BYTES {
+                return Err(io::Error::other(TOO_LARGE));
+            }
+        }
+        self.bytes.read(buffer)
+    }
+}
+
 impl From<ParquetError> for Error {
     fn from(error: ParquetError) -> Self {
         match error.to_string() {
             message if message.contains("brotli") => {
                 invalid!("Brotli is not read; write the file with snappy or zstd")
             }
+            message if message.contains(TOO_LARGE) => invalid!(
+                "{TOO_LARGE} of {} MiB; write the file with a smaller data_page_size",
+                limits::UNPACKED_BYTES >> 20
+            ),
             message => damaged(&message),
         }
     }

@@ -200,7 +200,7 @@ impl RowParser {
 
     #[cold]
     fn not_a_number(&self, cell: &[u8], column: usize) -> String {
-        let Column { name, kind, shape } = &self.columns[column];
+        let Column { name, kind, shape, .. } = &self.columns[column];
         let found: String = String::from_utf8_lossy(cell).chars().take(40).collect();
         let has_marks = cell.iter().any(|byte| b".,".contains(byte))
             && cell.iter().all(|byte| byte.is_ascii_digit() || b"+-., ".contains(byte));

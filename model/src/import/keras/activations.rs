@@ -4,12 +4,19 @@ use serde_json::Value as Json;
 
 use super::config::Layer;
 use super::graph::Builder;
+use super::operations::event_axes;
 use crate::import::net::Tensor;
 use crate::{Function, Result};
 
 impl Builder<'_> {
     /// Applies a layer's `activation` setting, which is a name or a layer.
     pub fn activation(&mut self, setting: &Json, x: &Tensor) -> Result<Tensor> {
+        if !Layer(setting).is_builtin() {
+            let name = setting["config"].as_str().unwrap_or(Layer(setting).class());
+            unsupported!(
+                "the activation {name:?} is the user's own code, which is never run: export the model as ONNX"
+            );
+        }
         let Some(name) = setting.as_str().or(setting["config"].as_str()) else {
             return match self.activation_layer(Layer(setting), x)? {
                 Some(output) => Ok(output),
@@ -21,7 +28,7 @@ impl Builder<'_> {
         };
         let function = match name {
             "linear" => return Ok(x.clone()),
-            "softmax" => return self.net.softmax(x, x.shape()[x.axis(-1)?]),
+            "softmax" => return self.net.softmax(x, &[x.axis(-1)?]),
             "selu" => return self.net.selu(x, None, None),
             "hard_sigmoid" if self.is_keras_2 => return self.net.hard_sigmoid(x, 0.2, 0.5),
             "hard_sigmoid" => return self.net.hard_sigmoid(x, 1.0 / 6.0, 0.5),
@@ -52,10 +59,7 @@ impl Builder<'_> {
                 self.net.apply(x, Function::LeakyRelu { slope: slope.unwrap_or(0.3) })?
             }
             "ELU" => self.net.apply(x, Function::Elu { alpha: slope.unwrap_or(1.0) })?,
-            "Softmax" => match layer.integers("axis")[..] {
-                [axis] => self.net.softmax(x, x.shape()[x.axis(axis)?])?,
-                _ => unsupported!("a softmax must have one `axis`"),
-            },
+            "Softmax" => self.net.softmax(x, &event_axes(x, &layer.integers("axis"))?)?,
             "ReLU" if layer.number("threshold").is_some_and(|threshold| threshold != 0.0) => {
                 unsupported!("a `threshold` other than 0 is not supported")
             }

@@ -14,9 +14,23 @@ impl<'a> Layer<'a> {
         self.0["class_name"].as_str().unwrap_or("")
     }
 
-    /// The Python module of the class. Keras 2 does not record it.
+    /// The Python module of the class. A user's own has none, and HDF5 files record none at all.
     pub fn module(self) -> &'a str {
-        self.0["module"].as_str().unwrap_or("keras")
+        self.0.get("module").map_or("keras", |module| module.as_str().unwrap_or(""))
+    }
+
+    /// Whether it is Keras's own, and not something else of the same name.
+    pub fn is_builtin(self) -> bool {
+        matches!(self.module().split('.').next(), Some("keras" | "tf_keras" | "tensorflow"))
+    }
+
+    /// Whether Keras made its name up, from its class and a number.
+    pub fn is_unnamed(self) -> bool {
+        let stem = self.name().trim_end_matches(|c: char| c.is_ascii_digit());
+        let stem = stem.strip_suffix('_').unwrap_or(self.name());
+        stem == super::weights::snake_case(self.class())
+            || stem == "input"
+            || stem.starts_with("tf.")
     }
 
     pub fn name(self) -> &'a str {
@@ -24,7 +38,9 @@ impl<'a> Layer<'a> {
     }
 
     pub fn is_model(self) -> bool {
-        matches!(self.class(), "Sequential" | "Functional" | "Model")
+        // Keras 2 gives its own `Functional` no module.
+        let is_own = self.is_builtin() || self.module().is_empty() && self.class() == "Functional";
+        is_own && matches!(self.class(), "Sequential" | "Functional" | "Model")
     }
 
     /// A model's layers. Early Keras 2 gives a `Sequential` no other settings than these.
@@ -84,7 +100,7 @@ impl<'a> Layer<'a> {
     }
 }
 
-fn numbers(json: &Json) -> Vec<f64> {
+pub fn numbers(json: &Json) -> Vec<f64> {
     match json {
         Json::Array(items) => items.iter().flat_map(numbers).collect(),
         // Tuples, arrays and tensors are wrapped in an object.
@@ -92,6 +108,6 @@ fn numbers(json: &Json) -> Vec<f64> {
             .into_iter()
             .flat_map(numbers)
             .collect(),
-        _ => json.as_f64().into_iter().collect(),
+        _ => json.as_f64().or(json.as_bool().map(f64::from)).into_iter().collect(),
     }
 }

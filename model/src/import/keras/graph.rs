@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
+use super::call::{Argument, Call, Reference, arguments, keyed_references, references};
 use super::config::Layer;
 use super::weights::{Place, Store};
 use crate::Result;
@@ -19,36 +20,33 @@ pub struct Builder<'a> {
     pub calls: usize,
 }
 
-/// A layer's name, which of its calls, and which of that call's results.
-type Reference<'a> = (&'a str, usize, usize);
-
-/// Every reference in a part of the configuration, in order.
-fn references(json: &Json) -> Vec<Reference<'_>> {
-    match (json, json[0].as_str(), json[1].as_u64(), json[2].as_u64()) {
-        (_, Some(name), Some(call), Some(result)) => vec![(name, call as usize, result as usize)],
-        (Json::Array(items), ..) => items.iter().flat_map(references).collect(),
-        (Json::Object(items), ..) => items.values().flat_map(references).collect(),
-        _ => vec![],
-    }
-}
-
-/// The shapes of the model's inputs for a batch of one event.
-pub fn input_shapes(model: Layer) -> Result<Vec<Vec<usize>>> {
+/// The `InputLayer`s of a model, or the first layer that stands for one.
+pub fn input_layers(model: Layer) -> Result<Vec<Option<Layer>>> {
     if !model.is_model() {
         unsupported!("the model is of the custom class {:?}: export it as ONNX", model.class());
     }
     if model.class() != "Sequential" {
         let layers: HashMap<_, _> = model.layers().map(|layer| (layer.name(), layer)).collect();
-        let shape = |(name, ..): Reference| event_shape(layers.get(name).copied(), model);
-        return references(model.get("input_layers")).into_iter().map(shape).collect();
+        let layer = |(name, ..): Reference| layers.get(name).copied();
+        return Ok(references(model.get("input_layers")).into_iter().map(layer).collect());
     }
     match model.layers().next() {
-        Some(first) if first.is_model() => input_shapes(first),
-        first => Ok(vec![event_shape(first, model)?]),
+        Some(first) if first.is_model() => input_layers(first),
+        first => Ok(vec![first]),
     }
 }
 
-fn event_shape(layer: Option<Layer>, model: Layer) -> Result<Vec<usize>> {
+/// What the user calls the several inputs or outputs of a model: their keys, or their layers' names.
+pub fn given_names<'a>(model: Layer<'a>, side: &str) -> Vec<&'a str> {
+    let named: HashSet<&str> =
+        model.layers().filter(|l| !l.is_unnamed()).map(Layer::name).collect();
+    let all = keyed_references(model.get(side));
+    let is_given = all.iter().any(|(key, r)| key.is_some() || all.len() > 1 && named.contains(r.0));
+    all.into_iter().filter(|_| is_given).map(|(key, (name, ..))| key.unwrap_or(name)).collect()
+}
+
+/// The shape of an input for a batch of one event.
+pub fn event_shape(layer: Option<Layer>, model: Layer) -> Result<Vec<usize>> {
     let stated = layer.into_iter().flat_map(|l| [l.get("batch_shape"), l.get("batch_input_shape")]);
     let mut stated = stated.chain([model.get("build_input_shape")]);
     let shape = stated.find_map(|shape| shape.as_array().or(shape["items"].as_array()));
@@ -67,38 +65,32 @@ impl<'a> Builder<'a> {
     pub fn model(
         &mut self,
         model: Layer<'a>,
-        inputs: Vec<Tensor>,
+        call: &Call,
         outer: &[Place<'a>],
     ) -> Result<Vec<Tensor>> {
         let mut counts = HashMap::new();
         let place = |layer: Layer<'a>| {
             let count = counts.entry((layer.class(), layer.module().contains(".ops"))).or_insert(0);
             *count += 1;
-            Place { layer, number: *count - 1 }
+            Place { layer, number: Some(*count - 1) }
         };
         let places: Vec<_> = model.layers().map(place).collect();
         if model.class() == "Sequential" {
-            return places
-                .iter()
-                .try_fold(inputs, |x, &place| self.call(place, &Json::Null, x, outer));
+            let next = |x, &place| self.call(place, &Call::on(x), outer);
+            return places.iter().try_fold(call.inputs().to_vec(), next);
         }
-        self.functional(model, &places, inputs, outer)
+        self.functional(model, &places, call, outer)
     }
 
     fn functional(
         &mut self,
         model: Layer<'a>,
         places: &[Place<'a>],
-        inputs: Vec<Tensor>,
+        call: &Call,
         outer: &[Place<'a>],
     ) -> Result<Vec<Tensor>> {
-        let (sources, outputs) =
-            (references(model.get("input_layers")), references(model.get("output_layers")));
-        if sources.len() != inputs.len() {
-            invalid!("it takes {} inputs, and is given {}", sources.len(), inputs.len());
-        }
-        let mut results: HashMap<_, _> =
-            sources.iter().zip(inputs).map(|(&(name, ..), x)| ((name, 0), vec![x])).collect();
+        let outputs = references(model.get("output_layers"));
+        let mut results = bind(&keyed_references(model.get("input_layers")), call)?;
         let calls = calls(places, &outputs);
         let (mut pending, mut started): (Vec<_>, _) =
             (outputs.iter().map(|r| (r.0, r.1)).collect(), HashSet::new());
@@ -106,44 +98,70 @@ impl<'a> Builder<'a> {
             if results.contains_key(&key) {
                 continue;
             }
-            let Some(&(place, arguments)) = calls.get(&key) else {
+            let Some(&(place, node)) = calls.get(&key) else {
                 invalid!("it uses call {} of the layer {:?}, which is absent", key.1, key.0);
             };
-            let operands = references(arguments);
             if started.insert(key) {
                 pending.push(key);
-                pending.extend(operands.iter().rev().map(|r| (r.0, r.1)));
+                pending.extend(operands(node).iter().rev().map(|r| (r.0, r.1)));
             } else {
-                let operands = fetch(&results, &operands)?;
-                results.insert(key, self.call(place, arguments, operands, outer)?);
+                let given = arguments(node).into_iter().map(|(keyword, json)| {
+                    Ok((keyword, Argument { json, tensors: fetch(&results, &references(json))? }))
+                });
+                let call = Call(given.collect::<Result<_>>()?);
+                results.insert(key, self.call(place, &call, outer)?);
             }
         }
         fetch(&results, &outputs)
     }
 
-    fn call(
+    pub fn call(
         &mut self,
         place: Place<'a>,
-        arguments: &Json,
-        inputs: Vec<Tensor>,
+        call: &Call,
         outer: &[Place<'a>],
     ) -> Result<Vec<Tensor>> {
         self.calls += 1;
         if self.calls > MAX_NODES {
             unsupported!("it calls more layers than the limit of {MAX_NODES}");
         }
-        self.net.budget.spend(inputs.iter().map(Tensor::len).sum())?;
+        self.net
+            .budget
+            .spend(call.0.iter().flat_map(|(_, a)| &a.tensors).map(Tensor::len).sum())?;
         let (layer, path) = (place.layer, [outer, &[place]].concat());
-        let outputs =
-            if [&arguments["kwargs"], &arguments[0][3]].iter().any(|k| k["training"] == true) {
-                Err(crate::Error::Unsupported("it is always called in training mode".into()))
-            } else if layer.is_model() {
-                self.model(layer, inputs, &path)
-            } else {
-                self.layer(&path, arguments, inputs).map(|output| vec![output])
-            };
+        let outputs = if call.keyword("training").is_some_and(|mode| mode.json == true) {
+            Err(crate::Error::Unsupported("it is always called in training mode".into()))
+        } else if layer.is_model() {
+            self.model(layer, call, &path)
+        } else {
+            self.layer(&path, call)
+        };
         outputs.at(|| format!("layer {:?} ({})", layer.name(), layer.class().escape_debug()))
     }
+}
+
+/// The results of each call so far.
+type Results<'a> = HashMap<(&'a str, usize), Vec<Tensor>>;
+
+/// Gives a model's inputs their tensors. Those of a dictionary go by the inputs' keys or names.
+fn bind<'a>(inputs: &[(Option<&str>, Reference<'a>)], call: &Call) -> Result<Results<'a>> {
+    let given = call.inputs();
+    let keys =
+        call.get(0, &["inputs"]).map(|first| keyed_references(first.json)).unwrap_or_default();
+    let by_name = |(key, (name, ..)): &(Option<&str>, Reference)| {
+        let mut places = (0..keys.len()).filter(|&at| keys[at].0 == key.or(Some(name)));
+        places.next().filter(|_| places.next().is_none())
+    };
+    let places = match inputs.iter().map(by_name).collect::<Option<Vec<usize>>>() {
+        Some(places) => places,
+        None if inputs.len() == given.len() => (0..given.len()).collect(),
+        None => invalid!("it takes {} inputs, and is given {}", inputs.len(), given.len()),
+    };
+    Ok(inputs.iter().zip(places).map(|((_, r), at)| ((r.0, 0), vec![given[at].clone()])).collect())
+}
+
+fn operands(node: &Json) -> Vec<Reference<'_>> {
+    arguments(node).into_iter().flat_map(|(_, json)| references(json)).collect()
 }
 
 /// The layer and the arguments of each call.
@@ -151,26 +169,22 @@ fn calls<'a>(
     places: &[Place<'a>],
     outputs: &[Reference<'a>],
 ) -> HashMap<(&'a str, usize), (Place<'a>, &'a Json)> {
-    let nodes = |place: &Place<'a>| &place.layer.0["inbound_nodes"];
-    let used =
-        places.iter().flat_map(|place| references(nodes(place))).chain(outputs.iter().copied());
+    let nodes = |place: &Place<'a>| place.layer.0["inbound_nodes"].as_array().into_iter().flatten();
+    let used = places.iter().flat_map(nodes).flat_map(operands).chain(outputs.iter().copied());
     let first_used: HashSet<_> = used.filter(|r| r.1 == 0).map(|r| r.0).collect();
     let mut calls = HashMap::new();
     for place in places {
         // Some releases count an inner model's own definition as its call 0, and do not list it.
         let name = place.layer.name();
         let first = usize::from(place.layer.is_model() && !first_used.contains(name));
-        for (number, arguments) in nodes(place).as_array().into_iter().flatten().enumerate() {
+        for (number, arguments) in nodes(place).enumerate() {
             calls.insert((name, first + number), (*place, arguments));
         }
     }
     calls
 }
 
-fn fetch(
-    results: &HashMap<(&str, usize), Vec<Tensor>>,
-    wanted: &[Reference],
-) -> Result<Vec<Tensor>> {
+fn fetch(results: &Results, wanted: &[Reference]) -> Result<Vec<Tensor>> {
     let one = |&(name, call, result): &Reference| match results.get(&(name, call)) {
         Some(tensors) => entry(tensors, result, name).cloned(),
         None => invalid!("the layer {name:?} depends on its own result"),

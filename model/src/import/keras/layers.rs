@@ -1,12 +1,13 @@
 //! The layers that are not about images or activations.
 
-use serde_json::Value as Json;
-
+use super::call::Call;
 use super::config::Layer;
 use super::graph::Builder;
+use super::operations::event_axes;
 use super::weights::Place;
 use crate::Result;
-use crate::import::net::Tensor;
+use crate::import::errors::entry;
+use crate::import::net::{Equation, Tensor};
 
 /// The layers that do nothing once training is over.
 const INERT: [&str; 9] = [
@@ -24,35 +25,66 @@ const INERT: [&str; 9] = [
 /// The smallest spread that `Normalization` divides by.
 const MIN_SPREAD: f64 = 1e-7;
 
-impl Builder<'_> {
+/// The layers that treat each place along the other axes alike, and so need no loop over them.
+const POINTWISE: [&str; 6] = ["Dense", "Activation", "ReLU", "LeakyReLU", "ELU", "Dropout"];
+
+impl<'a> Builder<'a> {
     /// Calls the last layer of `path`.
-    pub fn layer(
-        &mut self,
-        path: &[Place],
-        arguments: &Json,
-        inputs: Vec<Tensor>,
-    ) -> Result<Tensor> {
+    pub fn layer(&mut self, path: &[Place<'a>], call: &Call) -> Result<Vec<Tensor>> {
         let layer = path[path.len() - 1].layer;
-        let is_own = ["keras", "tf_keras", "tensorflow"]
-            .contains(&layer.module().split('.').next().unwrap_or(""));
-        let output = match &inputs[..] {
-            _ if !is_own => None,
-            _ if layer.module().contains(".ops") => self.operation(layer, arguments, inputs)?,
+        if call.keyword("mask").is_some_and(|mask| !mask.tensors.is_empty()) {
+            unsupported!("it is given a mask, which is not supported: multiply by the mask");
+        }
+        let output = match call.inputs() {
+            _ if !layer.is_builtin() => None,
+            _ if layer.module().contains(".ops") || layer.class().ends_with("OpLambda") => {
+                return self.operation(layer, call);
+            }
+            [x] if layer.class() == "TimeDistributed" => Some(self.each_step(layer, path, x)?),
             [x] => self.single(layer, path, x)?,
-            _ => self.merge(layer, &inputs)?,
+            inputs => self.merge(layer.class(), layer.number("axis"), inputs)?,
         };
         match (output, layer.class().as_bytes()) {
-            (Some(output), _) => Ok(output),
+            (Some(output), _) => Ok(vec![output]),
             (None, [b'Q', b'A'..=b'Z', ..]) => {
                 unsupported!(
                     "QKeras and HGQ layers are not read: export QONNX, which keeps their quantisers"
                 )
             }
-            (None, b"Lambda" | b"TFOpLambda") => {
-                unsupported!("it holds code, which is never run: export the model as ONNX")
+            (None, class) if class == b"Lambda" || !layer.is_builtin() => {
+                unsupported!(
+                    "it is the user's own code, which is never run: export the model as ONNX"
+                )
             }
-            (None, _) => unsupported!("this kind of layer is not supported"),
+            (None, _) => unsupported!("this kind of layer is not supported: try an ONNX export"),
         }
+    }
+
+    fn each_step(&mut self, wrapper: Layer<'a>, path: &[Place<'a>], x: &Tensor) -> Result<Tensor> {
+        let place = Place { layer: Layer(wrapper.get("layer")), number: None };
+        let mut call = |x: Tensor| {
+            Ok(entry(&self.call(place, &Call::on(vec![x]), path)?, 0, "outputs")?.clone())
+        };
+        let is_pointwise =
+            |layer: Layer| POINTWISE.contains(&layer.class()) || layer.class() == "InputLayer";
+        if is_pointwise(place.layer)
+            || place.layer.class() == "Sequential" && place.layer.layers().all(is_pointwise)
+        {
+            return call(x.clone());
+        }
+        let steps = 0..x.shape()[x.axis(1)?] as i64;
+        let step =
+            |at| call(x.select(1, at..=at)?.reshape(&[&[1], &x.shape()[2..]].concat())?)?.expand(1);
+        Tensor::concat(&steps.map(step).collect::<Result<Vec<_>>>()?, 1)
+    }
+
+    fn einsum_dense(&mut self, layer: Layer, path: &[Place], x: &Tensor) -> Result<Tensor> {
+        let [kernel, bias] = self.weights(path, [true, layer.text("bias_axes").is_some()])?;
+        let (kernel, text) = (present(kernel), layer.text("equation").unwrap_or(""));
+        let sums =
+            self.net.einsum(&Equation::parse(text, [x.rank(), kernel.rank()])?, x, &kernel)?;
+        let sums = self.bias(sums, bias)?;
+        self.activation(layer.get("activation"), &sums)
     }
 
     /// The layer's weights: one for each of `wanted` that is true.
@@ -90,6 +122,8 @@ impl Builder<'_> {
                 let sums = self.bias(sums, bias)?;
                 self.activation(layer.get("activation"), &sums)?
             }
+            "EinsumDense" => self.einsum_dense(layer, path, x)?,
+            "RepeatVector" => x.expand(1)?.stretch(1, layer.sizes("n", 1)?[0])?,
             "BatchNormalization" | "BatchNormalizationV1" => self.batch_norm(layer, path, x)?,
             "Normalization" => self.normalise(layer, path, x)?,
             "Rescaling" => self.net.affine(
@@ -116,10 +150,15 @@ impl Builder<'_> {
         }))
     }
 
-    fn merge(&mut self, layer: Layer, inputs: &[Tensor]) -> Result<Option<Tensor>> {
+    pub fn merge(
+        &mut self,
+        class: &str,
+        axis: Option<f64>,
+        inputs: &[Tensor],
+    ) -> Result<Option<Tensor>> {
         let [first, rest @ ..] = inputs else { invalid!("it has no input") };
         let (net, first) = (&mut self.net, first.clone());
-        Ok(Some(match (layer.class(), rest) {
+        Ok(Some(match (class, rest) {
             ("Add", _) => net.sum(inputs)?,
             ("Subtract", [second]) => net.subtract(&first, second)?,
             ("Multiply", _) => rest.iter().try_fold(first, |a, b| net.multiply(&a, b))?,
@@ -129,31 +168,12 @@ impl Builder<'_> {
                 let sum = net.sum(inputs)?;
                 net.rescale(&sum, 1.0 / inputs.len() as f64, 0.0)?
             }
-            ("Concatenate", _) => {
-                Tensor::concat(inputs, layer.number("axis").unwrap_or(-1.0) as i64)?
-            }
+            ("Concatenate", _) => Tensor::concat(
+                inputs,
+                event_axes(&first, &[axis.unwrap_or(-1.0) as i64])?[0] as i64,
+            )?,
             _ => return Ok(None),
         }))
-    }
-
-    /// Arithmetic written straight on tensors in Keras 3, such as `x + y` or `2 * x`.
-    fn operation(
-        &mut self,
-        layer: Layer,
-        arguments: &Json,
-        tensors: Vec<Tensor>,
-    ) -> Result<Option<Tensor>> {
-        let mut tensors = tensors.into_iter();
-        let operand = |json: &Json| json.as_f64().map(Tensor::scalar).or_else(|| tensors.next());
-        let operands: Option<Vec<_>> =
-            arguments["args"].as_array().into_iter().flatten().map(operand).collect();
-        match (layer.class(), operands.as_deref()) {
-            ("Add" | "Subtract" | "Multiply" | "Maximum" | "Minimum", Some(pair @ [_, _])) => {
-                self.merge(layer, pair)
-            }
-            ("Square", Some([x])) => self.net.multiply(x, x).map(Some),
-            _ => Ok(None),
-        }
     }
 
     fn batch_norm(&mut self, layer: Layer, path: &[Place], x: &Tensor) -> Result<Tensor> {

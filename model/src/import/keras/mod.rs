@@ -1,10 +1,12 @@
 //! Keras 2 and 3: `.keras` archives, whole `.h5` models, and weights with their JSON beside them.
 
 mod activations;
+mod call;
 mod config;
 mod graph;
 mod images;
 mod layers;
+mod operations;
 mod weights;
 
 use std::io::Cursor;
@@ -12,12 +14,13 @@ use std::io::Cursor;
 use serde_json::Value as Json;
 use zip::ZipArchive;
 
+use self::call::Call;
 use self::config::Layer;
 use self::graph::Builder;
 use self::weights::Store;
 use super::errors::{At, because};
 use super::folder::Folder;
-use super::net::Net;
+use super::net::{Net, Tensor};
 use super::{limits, python_json};
 use crate::{Model, Result};
 
@@ -72,9 +75,22 @@ fn build(config: &Json, version: Option<&str>, store: &Store) -> Result<Model> {
         unsupported!("files of Keras 1 or Theano are not supported: save it with a newer Keras");
     }
     let model = Layer(config);
-    let (net, inputs) =
-        Net::new(&format!("Keras {version:.20}"), &graph::input_shapes(model)?, true)?;
+    let sources = graph::input_layers(model)?;
+    let shapes = sources.iter().map(|&layer| graph::event_shape(layer, model));
+    let (mut net, mut inputs) =
+        Net::new(&format!("Keras {version:.20}"), &shapes.collect::<Result<Vec<_>>>()?, true)?;
+    net.label_inputs(&graph::given_names(model, "input_layers"), &inputs);
+    for (x, layer) in inputs.iter_mut().zip(sources) {
+        match layer
+            .filter(|layer| layer.class() == "InputLayer")
+            .and_then(|layer| layer.text("dtype"))
+        {
+            Some("bool") => *x = net.differs(x, &Tensor::scalar(0.0))?,
+            Some(kind) if kind.contains("int") => *x = net.integer_input(x)?,
+            _ => {}
+        }
+    }
     let mut builder = Builder { net, store, is_keras_2: version.starts_with("2."), calls: 0 };
-    let outputs = builder.model(model, inputs, &[])?;
-    builder.net.finish(&outputs, vec![])
+    let outputs = builder.model(model, &Call::on(inputs), &[])?;
+    builder.net.finish(&outputs, &graph::given_names(model, "output_layers"), vec![])
 }

@@ -9,11 +9,11 @@ use crate::import::limits::count_values;
 use crate::import::net::Tensor;
 use crate::{Error, Result};
 
-/// A layer, and how many of its class come before it in its model.
+/// A layer, and how many of its class come before it in its model. One in a wrapper has no number.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     pub layer: Layer<'a>,
-    pub number: usize,
+    pub number: Option<usize>,
 }
 
 pub struct Store(File);
@@ -50,8 +50,9 @@ impl Store {
     /// Keras 3 files weights under the layer's class and number, and ignores its name.
     fn by_class(&self, path: &[Place]) -> Result<(Group, Vec<String>)> {
         let step = |place: &Place| match (snake_case(place.layer.class()), place.number) {
-            (class, 0) => format!("layers/{class}/"),
-            (class, number) => format!("layers/{class}_{number}/"),
+            (class, Some(0)) => format!("layers/{class}/"),
+            (class, Some(number)) => format!("layers/{class}_{number}/"),
+            (_, None) => "layer/".into(),
         };
         let group =
             self.0.group(&(path.iter().map(step).collect::<String>() + "vars")).map_err(damaged)?;
@@ -63,8 +64,12 @@ impl Store {
     fn by_name(&self, prefix: &str, path: &[Place]) -> Result<(Group, Vec<String>)> {
         let group = self.0.group(&format!("{prefix}{}", path[0].layer.name())).map_err(damaged)?;
         let mut names = texts(&group, "weight_names")?;
-        if let [_, .., inner] = path {
-            names.retain(|name| name.rsplit('/').nth(1) == Some(inner.layer.name()));
+        if let Some(inner) = path[1..].iter().rfind(|place| place.number.is_some()) {
+            // The weights of a wrapped layer may have its name after the wrapper's.
+            let depth = 1 + path.iter().rev().take_while(|place| place.number.is_none()).count();
+            names.retain(|name| {
+                name.rsplit('/').skip(1).take(depth).any(|n| n == inner.layer.name())
+            });
         }
         Ok((group, names))
     }
@@ -98,7 +103,7 @@ fn decode(dataset: &Dataset) -> Result<Tensor> {
 }
 
 /// Keras's spelling of a class in its files: `PReLU` is `p_re_lu`, and `Conv2D` is `conv2d`.
-fn snake_case(class: &str) -> String {
+pub fn snake_case(class: &str) -> String {
     let letters: Vec<_> = class.chars().collect();
     let is_lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
     let mut name = String::new();

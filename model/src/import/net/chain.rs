@@ -2,14 +2,13 @@
 
 use super::{Feature, Net, placed};
 use crate::import::boundary::Set;
-use crate::import::limits::Budget;
 use crate::import::trees::{Grove, Node};
 use crate::{Child, Forest, Link, Model, Op, Result, Test, Tree};
 
 /// The model that gives the outputs of `front` to `trees`, which is one forest on its inputs.
 /// Scalers and imputers fold into the thresholds.
 pub fn chain(front: Model, trees: Model) -> Result<Model> {
-    let ([Op::Inputs, Op::Forest { forest, .. }], Link::Identity) = (&trees.ops[..], front.link)
+    let ([Op::Inputs, Op::Forest { forest, .. }], Link::Identity) = (&trees.ops[..], &front.link)
     else {
         unsupported!("only plain preprocessing followed by trees can be joined");
     };
@@ -23,11 +22,10 @@ pub fn chain(front: Model, trees: Model) -> Result<Model> {
     if trees.missing_marker.is_some() {
         unsupported!("trees behind preprocessing must take NaN as their missing value");
     }
-    let (widths, rounded) = (front.widths(), vec![false; front.ops.len()]);
-    let mut net = Net { model: front, widths, single: false, rounded, budget: Budget::default() };
+    let mut net = Net::after(front, false);
     let x = placed(output, 0..width, &[width])?;
     let scores = net.forest(&x, |features, width| pull_back(forest, features, width))?;
-    let Model { inputs, ops, accepts_missing, .. } = net.finish(&[scores], vec![])?;
+    let Model { inputs, ops, accepts_missing, .. } = net.finish(&[scores], &[], vec![])?;
     let model = Model { inputs, ops, accepts_missing, ..trees };
     model.check().map(|()| model)
 }

@@ -1,6 +1,6 @@
 //! Operations on each element. On constants they are worked out at once.
 
-use super::{Cell, Net, Tensor, common_shape, placed, scatter, shortest};
+use super::{Net, Reduction, Tensor, common_shape, placed, scatter, shortest};
 use crate::{Function, Op, Result, Value};
 
 impl Net {
@@ -102,15 +102,39 @@ impl Net {
         if left.is_constant() && right.is_constant() {
             return left.zip(right, |a, b| sign * f64::max(sign * a, sign * b));
         }
-        let beyond = |end| if sign > 0.0 { clip(end, f64::MAX) } else { clip(f64::MIN, end) };
-        match (left.uniform(), right.uniform()) {
-            (_, Some(end)) if right.len() == 1 => self.apply(left, beyond(end)?),
-            (Some(end), _) if left.len() == 1 => self.apply(right, beyond(end)?),
-            _ => {
-                let difference = self.subtract(right, left)?;
-                let excess = self.apply(&difference, beyond(0.0)?)?;
-                self.add(left, &excess)
+        let (x, ends) = if left.is_constant() { (right, left) } else { (left, right) };
+        if ends.is_constant() {
+            let open = Tensor::scalar(sign * f64::MAX);
+            return if sign > 0.0 {
+                self.clamp(x, ends, &open)
+            } else {
+                self.clamp(x, &open, ends)
+            };
+        }
+        // A pool is exact, where a sum would lose the smaller beside a huge one.
+        let pair = Tensor::aligned([left, right])?;
+        let both = Tensor::list(pair.iter().flat_map(Tensor::cells).copied());
+        let both = self.rescale(&both.reshape_open(&[2, -1])?, sign, 0.0)?;
+        let larger = self.reduce(&both, &[0], false, Reduction::Max)?;
+        self.rescale(&larger, sign, 0.0)?.reshape(pair[0].shape())
+    }
+
+    pub fn divide(&mut self, x: &Tensor, divisor: &Tensor) -> Result<Tensor> {
+        if x.is_constant() && divisor.is_constant() {
+            return x.zip(divisor, |a, b| a / b);
+        }
+        let reciprocal = self.apply(divisor, Function::Power { exponent: -1.0 })?;
+        self.multiply(x, &reciprocal)
+    }
+
+    pub fn power(&mut self, x: &Tensor, exponent: &Tensor) -> Result<Tensor> {
+        match exponent.uniform() {
+            _ if x.is_constant() && exponent.is_constant() => x.zip(exponent, libm::pow),
+            Some(times @ (1.0 | 2.0 | 3.0 | 4.0)) => {
+                (1..times as u8).try_fold(x.clone(), |product, _| self.multiply(&product, x))
             }
+            Some(exponent @ (-1.0 | -0.5 | 0.5)) => self.apply(x, Function::Power { exponent }),
+            _ => unsupported!("only the powers -1, -1/2, 1/2, 1, 2, 3 and 4 are supported"),
         }
     }
 
@@ -129,7 +153,17 @@ impl Net {
     }
 
     pub fn clip(&mut self, x: &Tensor, min: f64, max: f64) -> Result<Tensor> {
-        self.apply(x, clip(min, max)?)
+        self.clamp(x, &Tensor::scalar(min), &Tensor::scalar(max))
+    }
+
+    /// Keeps each element between its constant limits.
+    pub fn clamp(&mut self, x: &Tensor, min: &Tensor, max: &Tensor) -> Result<Tensor> {
+        if x.is_constant() {
+            return x.zip(min, f64::max)?.zip(max, f64::min);
+        }
+        self.each(x, [min, max], |input, [min, max]| {
+            clip(input, min.into_iter().zip(max).map(Into::into).collect())
+        })
     }
 
     /// `x * slope + middle`, kept from 0 to 1.
@@ -165,27 +199,18 @@ impl Net {
     pub fn fill(&mut self, x: &Tensor, values: &Tensor) -> Result<Tensor> {
         self.each(x, [values], |input, [values]| Ok(Op::Fill { input, values: shortest(values) }))
     }
-
-    /// The softmax over `group` elements at a time, which must be all of them.
-    pub fn softmax(&mut self, x: &Tensor, group: usize) -> Result<Tensor> {
-        if group != x.len() {
-            unsupported!(
-                "a softmax must cover all {} values, and this one takes {group} at a time: \
-                 export the model without it",
-                x.len()
-            );
-        }
-        let value = self.ordered(x.cells())?;
-        Tensor::new(x.shape(), (0..group as u32).map(|index| Cell::Softmax(value, index)))
-    }
 }
 
 /// An end that single precision cannot pass is open.
-fn clip(min: f64, max: f64) -> Result<Function> {
+pub(super) fn clip(input: Value, limits: Vec<[f64; 2]>) -> Result<Op> {
     let open = |end: f64| if end.abs() >= f32::MAX.into() { f64::MAX.copysign(end) } else { end };
-    match (open(min), open(max)) {
-        (0.0, f64::MAX) => Ok(Function::Relu),
-        (min, max) if min <= max => Ok(Function::Clip { min, max }),
-        _ => invalid!("it clips to the empty range from {min} to {max}"),
+    let limits = shortest(limits.into_iter().map(|ends| ends.map(open)).collect());
+    if let Some([min, max]) = limits.iter().find(|[min, max]| min > max) {
+        invalid!("it clips to the empty range from {min} to {max}");
     }
+    Ok(match limits[..] {
+        [[0.0, f64::MAX]] => Op::Apply { input, function: Function::Relu },
+        [[min, max]] => Op::Apply { input, function: Function::Clip { min, max } },
+        _ => Op::Clip { input, limits },
+    })
 }

@@ -58,7 +58,7 @@ impl Net {
     /// `filters` is `[filter, rows and columns as in the image, channel within the group]`.
     pub fn convolve(&mut self, x: &Tensor, filters: &Tensor, slide: &Slide) -> Result<Tensor> {
         let mut window = slide.window(x)?;
-        let image = absorb_zeros(x, &mut window)?;
+        let image = absorb_border(x, &mut window, |number| number == 0.0)?;
         let &[count @ (1..), ref kernel @ .., depth @ (1..)] = filters.shape() else {
             invalid!("weights of shape {:?} are not filters", filters.shape());
         };
@@ -97,7 +97,9 @@ impl Net {
     }
 
     pub fn pool(&mut self, x: &Tensor, slide: &Slide, kind: Reduction) -> Result<Tensor> {
-        let window = slide.window(x)?;
+        let mut window = slide.window(x)?;
+        let is_lowest = |number: f64| kind == Reduction::Max && number <= f32::MIN.into();
+        let image = absorb_border(x, &mut window, is_lowest)?;
         self.budget.spend(window.positions() * window.kernel[0] * window.kernel[1])?;
         let shape = output_shape(x, &window, window.channels);
         let share = |position| match kind {
@@ -108,7 +110,7 @@ impl Net {
         let shares = Tensor::of((0..window.positions()).map(share));
         let shares = shares.reshape(&output_shape(x, &window, 1))?;
         let kind = if kind == Reduction::Max { Pooling::Max } else { Pooling::Sum };
-        let input = self.ordered(x.cells())?;
+        let input = self.ordered(image.cells())?;
         let pooled = self.push_shaped(Op::Pool { input, window, kind }, &shape)?;
         self.multiply(&pooled, &shares)
     }
@@ -163,7 +165,7 @@ fn split_steps(tensor: &Tensor, per_row: usize) -> Result<(Vec<f32>, Tensor)> {
         let step = if row.iter().all(|cell| step_of(cell) == shared) { shared } else { 1.0 };
         for cell in row {
             let Some(weight) = cell.constant() else {
-                unsupported!("its weights depend on the event, as in an attention layer");
+                unsupported!("its weights depend on the event");
             };
             weights.push((weight / step) as f32);
         }
@@ -175,11 +177,12 @@ fn split_steps(tensor: &Tensor, per_row: usize) -> Result<(Vec<f32>, Tensor)> {
     Ok((weights, Tensor::of(shortest(steps))))
 }
 
-/// Takes a border of zeros, from a padding layer, off the image and into the window's padding.
-fn absorb_zeros(x: &Tensor, window: &mut Window) -> Result<Tensor> {
+/// Takes a border that changes no result, from a padding layer, off the image and into the window's
+/// padding.
+fn absorb_border(x: &Tensor, window: &mut Window, is_idle: impl Fn(f64) -> bool) -> Result<Tensor> {
     let ([rows, columns], channels) = (window.image, window.channels);
     let mut image = x.reshape(&[rows, columns, channels])?;
-    let is_content = |cell: &Cell| *cell != Cell::Constant(0.0);
+    let is_content = |cell: &Cell| !matches!(*cell, Cell::Constant(number) if is_idle(number));
     let (first, last) =
         (x.cells().iter().position(is_content), x.cells().iter().rposition(is_content));
     let corner = |cell: usize| [cell / channels / columns, cell / channels % columns];

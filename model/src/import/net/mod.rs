@@ -4,23 +4,27 @@
 //! where each of its elements lies. An operation reorders its operand only if it has to.
 
 mod chain;
+mod einsum;
 mod elementwise;
 mod finish;
 mod forests;
 mod layers;
+mod logic;
 mod quantisers;
+mod softmax;
 mod tensor;
 mod tidy;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use self::chain::chain;
+pub use self::einsum::Equation;
 pub use self::forests::Feature;
 pub use self::layers::{Padding, Reduction, Slide};
 pub use self::quantisers::Quantiser;
 pub use self::tensor::{Cell, Tensor, common_shape, wrap};
 use super::limits::{self, Budget, count_values};
-use crate::{Model, Op, Result, Task, Value};
+use crate::{Function, Model, Op, Result, Task, Value};
 
 /// A model that is being built.
 pub struct Net {
@@ -30,6 +34,8 @@ pub struct Net {
     pub single: bool,
     /// What `single` was for each value.
     rounded: Vec<bool>,
+    /// The softmaxes that have been spelt out, by their scores.
+    softmaxes: HashMap<Value, Value>,
     pub budget: Budget,
 }
 
@@ -42,9 +48,28 @@ impl Net {
         let mut cells = (0..).map(|index| Cell::Live(Value::INPUTS, index));
         let tensors = shapes.iter().zip(sizes);
         let tensors = tensors.map(|(shape, size)| Tensor::new(shape, cells.by_ref().take(size)));
-        let budget = Budget::default();
-        let net = Net { model, widths: vec![width], single, rounded: vec![single], budget };
-        Ok((net, tensors.collect::<Result<_>>()?))
+        Ok((Net::after(model, single), tensors.collect::<Result<_>>()?))
+    }
+
+    fn after(model: Model, single: bool) -> Net {
+        let (widths, rounded) = (model.widths(), vec![single; model.ops.len()]);
+        Net { model, widths, single, rounded, softmaxes: HashMap::new(), budget: Budget::default() }
+    }
+
+    /// Labels the inputs, given each input tensor's name.
+    pub fn label_inputs(&mut self, names: &[&str], tensors: &[Tensor]) {
+        let labels = self.model.inputs.iter_mut().zip(element_names(names, tensors));
+        labels.for_each(|(input, label)| input.label = Some(label));
+    }
+
+    /// An input tensor that the source casts to whole numbers.
+    pub fn integer_input(&mut self, x: &Tensor) -> Result<Tensor> {
+        for cell in x.cells() {
+            if let Cell::Live(Value::INPUTS, index) = cell {
+                self.model.inputs[*index as usize].integer = true;
+            }
+        }
+        self.apply(x, Function::Truncate)
     }
 
     fn push(&mut self, op: Op) -> Result<Value> {
@@ -77,7 +102,7 @@ impl Net {
         for cell in cells {
             let (value, index) = match *cell {
                 Cell::Live(value, index) => (value, index as usize),
-                Cell::Softmax(..) => unsupported!("a softmax can only be a model's last step"),
+                Cell::Softmax(scores, index) => (self.softmax_value(scores)?, index as usize),
                 Cell::Constant(_) | Cell::Coded { .. } => {
                     literals_used += 1;
                     (literals, literals_used - 1)
@@ -113,6 +138,16 @@ impl Net {
         }
         Ok((self.push(Op::Gather { input, indices })?, (0..cells.len()).collect()))
     }
+}
+
+/// A name for each element of some named tensors, or none if two would be the same.
+fn element_names(names: &[&str], tensors: &[Tensor]) -> Vec<String> {
+    let elements = |(name, x): (&&str, &Tensor)| match x.len() {
+        1 => vec![name.to_string()],
+        count => (0..count).map(|index| format!("{name}[{index}]")).collect(),
+    };
+    let all: Vec<String> = names.iter().zip(tensors).flat_map(elements).collect();
+    if all.iter().collect::<HashSet<_>>().len() == all.len() { all } else { vec![] }
 }
 
 /// The tensor whose cells are at these `places` in `value`.

@@ -1,8 +1,9 @@
 //! A source's own quantisers, for weights and for activations.
 
+use super::elementwise::clip;
 use super::{Cell, Net, Tensor, shortest};
 use crate::import::boundary::single;
-use crate::{Error, Format, Op, Result, Rounding};
+use crate::{Error, Format, Op, Result, Rounding, Value};
 
 /// `(round(clamp(x / step + zero)) - zero) * step`. One signed bit gives `-step` or `step`.
 #[derive(Clone, Copy)]
@@ -21,8 +22,10 @@ impl Quantiser {
 
     fn format(self, step: f64, zero: f64) -> Result<Format> {
         let Quantiser { bits, signed, rounding, .. } = self;
-        let mut format =
-            Format { bits, signed, step, offset: 0.0 - zero * step, missing: None, rounding };
+        // Scaling by a power of two is exact in any precision.
+        let single_precision = libm::frexp(step).0 != 0.5;
+        let grid = Format::covering(0, 0, step, 0.0 - zero * step);
+        let mut format = Format { bits, signed, rounding, single_precision, ..grid };
         if zero.fract() != 0.0 || self.is_bipolar() && zero != 0.0 {
             unsupported!("a zero point of {zero} is not supported for {bits} bits");
         }
@@ -32,6 +35,7 @@ impl Quantiser {
                 step: 2.0 * step,
                 offset: -step,
                 rounding: Rounding::HalfUp,
+                single_precision: false,
                 ..format
             };
         }
@@ -81,18 +85,23 @@ impl Net {
             return Tensor::new(x.shape(), cells.collect::<Result<Vec<_>>>()?);
         }
         let rounded = self.each(x, [steps, zeros], |input, [steps, zeros]| {
-            let formats =
-                steps.into_iter().zip(zeros).map(|(step, zero)| quantiser.format(step, zero));
+            let formats = steps.into_iter().zip(zeros).map(|(step, zero)| {
+                let mut format = quantiser.format(step, zero)?;
+                // A zero point rounds away a feature's low bits, which a sum of codes does not have.
+                format.single_precision |= zero != 0.0 && input == Value::INPUTS;
+                Ok(format)
+            });
             Ok(Op::Quantise { input, formats: shortest(formats.collect::<Result<_>>()?) })
         })?;
         if !quantiser.narrow || quantiser.is_bipolar() {
             return Ok(rounded);
         }
-        let (Some(step), Some(zero)) = (steps.uniform(), zeros.uniform()) else {
-            unsupported!("a narrow range needs one scale and one zero point for all activations");
-        };
-        let format = quantiser.format(step, zero)?;
-        let [min, max] = quantiser.codes(format).map(|code| format.value(code));
-        self.clip(&rounded, min, max)
+        self.each(&rounded, [steps, zeros], |input, [steps, zeros]| {
+            let limits = steps.into_iter().zip(zeros).map(|(step, zero)| {
+                let format = quantiser.format(step, zero)?;
+                Ok(quantiser.codes(format).map(|code| format.value(code)))
+            });
+            clip(input, limits.collect::<Result<_>>()?)
+        })
     }
 }

@@ -147,6 +147,28 @@ impl Tensor {
         self.pick(&offsets)
     }
 
+    /// Python's `start:end:step` along one axis.
+    pub fn slice(&self, axis: usize, [start, end, step]: [i64; 3]) -> Result<Tensor> {
+        let size = self.shape[axis] as i64;
+        let [start, end] = [start, end].map(|index| if index < 0 { index + size } else { index });
+        let stride = step.unsigned_abs() as usize;
+        match step {
+            0 => invalid!("its step is 0"),
+            1.. => self.select(axis, (start.max(0)..end.min(size)).step_by(stride)),
+            _ => {
+                let places = end.clamp(-1, size) + 1..=start.max(0).min(size - 1);
+                self.select(axis, places.rev().step_by(stride))
+            }
+        }
+    }
+
+    /// With a new axis of length 1, which is `axis` of the result.
+    pub fn expand(&self, axis: i64) -> Result<Tensor> {
+        let mut shape = self.shape.clone();
+        shape.insert(wrap(axis, self.rank() + 1, "axis")?, 1);
+        self.reshape(&shape)
+    }
+
     /// Repeats each slice along one axis.
     pub fn stretch(&self, axis: usize, times: usize) -> Result<Tensor> {
         let len = count_values(&[self.shape[axis], times])?;

@@ -1,6 +1,7 @@
 //! Element-wise operators and activations.
 
 use super::constants::{BOOL, DOUBLE, FLOAT, is_real};
+use super::idioms::{FALLING_SIGMOID, NORMALISE};
 use super::node::Node;
 use crate::import::net::{Net, Tensor};
 use crate::{Function, Result};
@@ -20,7 +21,18 @@ pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
         "Sub" => net.subtract(x, &second(node)?)?,
         "Mul" => net.multiply(x, &second(node)?)?,
         "Div" => divide(net, node, x, &second(node)?)?,
-        "Pow" => power(net, x, &second(node)?)?,
+        "Pow" => net.power(x, &second(node)?)?,
+        "Not" => net.not(x)?,
+        "Where" => net.choose(x, node.operand(1)?, node.operand(2)?)?,
+        "Equal" | "Greater" | "Less" | "GreaterOrEqual" | "LessOrEqual" | "And" | "Or" | "Xor" => {
+            let name = node.op().replace("OrEqual", "Equal").to_lowercase();
+            return net.logic(&name, x, node.operand(1)?);
+        }
+        FALLING_SIGMOID => {
+            let score = net.rescale(x, -1.0, 0.0)?;
+            net.apply(&score, Function::Sigmoid)?
+        }
+        NORMALISE => net.normalise(x)?,
         "Neg" => net.rescale(x, -1.0, 0.0)?,
         "Sum" => net.sum(&node.all_operands())?,
         "Mean" => {
@@ -39,10 +51,9 @@ pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
         "HardSigmoid" => net.hard_sigmoid(x, float("alpha", 0.2), float("beta", 0.5))?,
         "HardSwish" => net.hard_swish(x)?,
         "Softmax" if node.context.opset < 13 => {
-            let axis = x.axis(node.int("axis").unwrap_or(1))?;
-            net.softmax(x, x.shape()[axis..].iter().product())?
+            net.softmax(x, &Vec::from_iter(x.axis(node.int("axis").unwrap_or(1))?..x.rank()))?
         }
-        "Softmax" => net.softmax(x, x.shape()[x.axis(node.int("axis").unwrap_or(-1))?])?,
+        "Softmax" => net.softmax(x, &[x.axis(node.int("axis").unwrap_or(-1))?])?,
         "Cast" | "CastLike" => cast(net, x, node.types[0], super::result_type(node))?,
         _ if node.operands.iter().flatten().all(Tensor::is_constant) => {
             return on_constants(node, x);
@@ -64,6 +75,8 @@ fn function(node: &Node) -> Result<Option<Function>> {
         "Softplus" => Function::Softplus,
         "Softsign" => Function::Softsign,
         "Exp" => Function::Exp,
+        "Sqrt" => Function::Power { exponent: 0.5 },
+        "Reciprocal" => Function::Power { exponent: -1.0 },
         "Gelu" => match node.text("approximate").unwrap_or("none") {
             "none" => Function::Gelu,
             "tanh" => Function::GeluTanh,
@@ -77,26 +90,8 @@ fn function(node: &Node) -> Result<Option<Function>> {
 fn on_constants(node: &Node, x: &Tensor) -> Result<Option<Tensor>> {
     Ok(Some(match node.op() {
         "Log" => x.map(libm::log)?,
-        "Sqrt" => x.map(f64::sqrt)?,
-        "Reciprocal" => x.map(f64::recip)?,
         "Floor" => x.map(f64::floor)?,
         "Ceil" => x.map(f64::ceil)?,
-        "Not" => x.map(|a| f64::from(a == 0.0))?,
-        "Equal" => x.zip(node.operand(1)?, |a, b| f64::from(a == b))?,
-        "Less" => x.zip(node.operand(1)?, |a, b| f64::from(a < b))?,
-        "Greater" => x.zip(node.operand(1)?, |a, b| f64::from(a > b))?,
-        "ReduceProd" if x.rank() == 1 && !node.flag("noop_with_empty_axes", false) => {
-            let rank = usize::from(node.flag("keepdims", true));
-            Tensor::scalar(x.numbers()?.into_iter().product()).reshape(&vec![1; rank])?
-        }
-        "Where" => {
-            let [test, yes, no] = Tensor::aligned([x, node.operand(1)?, node.operand(2)?])?;
-            let choices = test.numbers()?.into_iter().zip(yes.cells().iter().zip(no.cells()));
-            Tensor::new(
-                test.shape(),
-                choices.map(|(test, (yes, no))| if test == 0.0 { *no } else { *yes }),
-            )?
-        }
         "ArgMax" if x.shape()[x.axis(node.int("axis").unwrap_or(0))?] == x.len() => {
             let (numbers, last) = (x.numbers()?, node.flag("select_last_index", false));
             let beats = |i: usize, best: usize| {
@@ -126,25 +121,10 @@ pub fn at_axis(tensor: &Tensor, x: &Tensor, axis: i64) -> Result<Tensor> {
 }
 
 fn divide(net: &mut Net, node: &Node, x: &Tensor, divisor: &Tensor) -> Result<Tensor> {
-    if !divisor.is_constant() {
-        unsupported!("division by a value that depends on the event is not supported");
-    }
-    match (is_real(node.types[0]), x.is_constant()) {
-        (false, _) => x.zip(divisor, |a, b| (a / b).trunc()),
-        (true, true) => x.zip(divisor, |a, b| a / b),
-        (true, false) => net.multiply(x, &divisor.map(f64::recip)?),
-    }
-}
-
-fn power(net: &mut Net, x: &Tensor, exponent: &Tensor) -> Result<Tensor> {
-    if x.is_constant() {
-        return x.zip(exponent, libm::pow);
-    }
-    match exponent.uniform() {
-        Some(times @ (1.0 | 2.0 | 3.0 | 4.0)) => {
-            (1..times as u8).try_fold(x.clone(), |product, _| net.multiply(&product, x))
-        }
-        _ => unsupported!("only whole powers from 1 to 4 are supported"),
+    if is_real(node.types[0]) {
+        net.divide(x, divisor)
+    } else {
+        x.zip(divisor, |a, b| (a / b).trunc())
     }
 }
 
@@ -153,10 +133,9 @@ fn cast(net: &mut Net, x: &Tensor, from: i32, to: i32) -> Result<Tensor> {
     match to {
         FLOAT if from == DOUBLE && !x.is_constant() => net.rescale(x, 1.0, 0.0),
         _ if is_real(to) || to == from => Ok(x.clone()),
-        _ if !x.is_constant() => {
-            unsupported!("a cast of activations to whole numbers is not supported")
-        }
-        BOOL => x.map(|number| f64::from(number != 0.0)),
-        _ => x.map(f64::trunc),
+        _ if from == BOOL => Ok(x.clone()),
+        BOOL => net.differs(x, &Tensor::scalar(0.0)),
+        _ if is_real(from) => net.apply(x, Function::Truncate),
+        _ => Ok(x.clone()),
     }
 }

@@ -187,9 +187,23 @@ fn add_listed(
             }
             return Ok(trees::Node::Leaf(values));
         }
-        let children =
+        let mut children =
             [*entry(yes, at, "nodes_truenodeids")?, *entry(no, at, "nodes_falsenodeids")?];
-        splits.read(at, mode, &[*entry(thresholds, at, "nodes_values")?], children)
+        let mut values = vec![*entry(thresholds, at, "nodes_values")?];
+        // A set of categories is written as a chain of equalities that share their true child.
+        let continues = |&&next: &&usize| {
+            let has_same = |list: &[i64]| list.get(next) == list.get(at);
+            [at, next].iter().all(|&at| modes.get(at).is_some_and(|mode| mode == "BRANCH_EQ"))
+                && [yes, splits.feature_ids, splits.missing_true].into_iter().all(has_same)
+        };
+        while let Some(&next) = tree.places.get(&children[1]).filter(continues) {
+            values.push(*entry(thresholds, next, "nodes_values")?);
+            children[1] = *entry(no, next, "nodes_falsenodeids")?;
+            if values.len() > tree.places.len() {
+                invalid!("its equalities form a cycle");
+            }
+        }
+        splits.read(at, mode, &values, children)
     })
 }
 

@@ -31,6 +31,21 @@ pub fn needed_nodes<'a>(graph: &'a GraphProto, outputs: &[&str]) -> Vec<(usize, 
     nodes
 }
 
+/// Why the scores cannot be read, if the graph is of an estimator that is known to be so.
+pub fn obstacle(graph: &GraphProto, scores: &[&str]) -> Option<&'static str> {
+    let nodes = needed_nodes(graph, scores);
+    let has = |op: &str| nodes.iter().any(|(_, node)| node.op_type == op);
+    match has("TreeEnsembleRegressor") {
+        true if has("TopK") && has("CumSum") => {
+            Some("it takes a weighted median of trees, as AdaBoostRegressor does, and not a sum")
+        }
+        true if has("LabelEncoder") && has("Log") => {
+            Some("it works out path lengths from the numbers of leaves, as IsolationForest does")
+        }
+        _ => None,
+    }
+}
+
 /// The class labels of the last node that lists any.
 pub fn class_labels(graph: &GraphProto, folder: Folder) -> Vec<String> {
     let listed = |node: &NodeProto| {

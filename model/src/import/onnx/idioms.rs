@@ -10,19 +10,28 @@ use crate::import::folder::Folder;
 /// From here on a softplus equals its argument in single precision.
 const SOFTPLUS_IS_LINEAR: f64 = 17.0;
 
+/// The names of the functions that ONNX has no operator for: `1 / (1 + exp(x))`, and `x / sum(|x|)`
+/// along the last axis.
+pub const FALLING_SIGMOID: &str = "falling sigmoid";
+pub const NORMALISE: &str = "normalise";
+
 pub fn respell(graph: &mut GraphProto) {
     let makers = graph.node.iter().filter_map(|node| Some((node.output.first()?.as_str(), node)));
     let stored = graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor));
-    let wiring = Wiring { makers: makers.collect(), stored: stored.collect() };
+    let is_classifier = graph.node.iter().any(|node| node.op_type == "ArgMax");
+    let wiring = Wiring { makers: makers.collect(), stored: stored.collect(), is_classifier };
     let recognise = |node: &NodeProto| {
-        let (op, operand) = match node.op_type.as_str() {
-            "Div" => ("Softmax", wiring.softmax(node)?),
-            "Exp" => ("Softmax", wiring.softmax_by_logarithm(node)?),
-            "Where" => ("Softplus", wiring.softplus(node)?),
-            "Mul" => ("Gelu", wiring.gelu(node.output.first()?)?),
-            _ => return None,
-        };
-        Some((op, operand.to_string()))
+        let as_op = |op, operand: Option<&str>| Some((op, operand?.to_string()));
+        match node.op_type.as_str() {
+            "Div" => as_op("Softmax", wiring.softmax(node))
+                .or_else(|| as_op("Softsign", wiring.softsign(node)))
+                .or_else(|| as_op(FALLING_SIGMOID, wiring.falling_sigmoid(node)))
+                .or_else(|| as_op(NORMALISE, wiring.normalised(node))),
+            "Exp" => as_op("Softmax", wiring.softmax_by_logarithm(node)),
+            "Where" => as_op("Identity", wiring.softplus(node)),
+            "Mul" => as_op("Gelu", wiring.gelu(node.output.first()?)),
+            _ => None,
+        }
     };
     let found: Vec<_> = graph.node.iter().map(recognise).collect();
     for (node, found) in graph.node.iter_mut().zip(found) {
@@ -38,6 +47,8 @@ struct Wiring<'a> {
     /// The node that gives each name.
     makers: HashMap<&'a str, &'a NodeProto>,
     stored: HashMap<&'a str, &'a TensorProto>,
+    /// Whether it picks a label, so that its scores have two axes.
+    is_classifier: bool,
 }
 
 impl<'a> Wiring<'a> {
@@ -114,13 +125,36 @@ impl<'a> Wiring<'a> {
         (self.operand(name, "Add", 0)? == total).then_some(total)
     }
 
-    /// `x if x > 20 else softplus(x)`, from PyTorch.
+    /// `x / (1 + |x|)`, from PyTorch.
+    fn softsign(&self, node: &NodeProto) -> Option<&'a str> {
+        let [x, divisor] = &node.input[..] else { return None };
+        self.operand(self.beside(divisor, "Add", 1.0)?, "Abs", 0).filter(|inner| inner == x)
+    }
+
+    fn falling_sigmoid(&self, node: &NodeProto) -> Option<&'a str> {
+        let [one, divisor] = &node.input[..] else { return None };
+        self.operand(self.beside(divisor, "Add", 1.0)?, "Exp", 0)
+            .filter(|_| self.number(one) == Some(1.0))
+    }
+
+    fn normalised(&self, node: &NodeProto) -> Option<&'a str> {
+        let [x, total] = &node.input[..] else { return None };
+        let sizes = self.operand(total, "ReduceSum", 0).filter(|_| self.is_along_classes(total))?;
+        let inner = self.operand(sizes, "Abs", 0).filter(|inner| inner == x)?;
+        self.operand(inner, "Sigmoid", 0).and(Some(inner)).filter(|_| self.is_classifier)
+    }
+
+    /// The second case of `x if bx > 20 else softplus(bx) / b`, from PyTorch. It serves for both.
     fn softplus(&self, node: &NodeProto) -> Option<&'a str> {
-        let [test, large, small] = &node.input[..] else { return None };
-        let x = self.operand(small, "Softplus", 0)?;
+        let [test, large, _] = &node.input[..] else { return None };
+        let small = self.operand(node.output.first()?, "Where", 2)?;
+        let beta = self.operand(small, "Div", 1).map_or(Some(1.0), |beta| self.number(beta))?;
+        let scaled = self.operand(self.operand(small, "Div", 0).unwrap_or(small), "Softplus", 0)?;
+        let x = self.beside(scaled, "Mul", beta).or((beta == 1.0).then_some(scaled))?;
         let threshold = self.number(self.operand(test, "Greater", 1)?)?;
-        (self.operand(test, "Greater", 0)? == x && large == x && threshold >= SOFTPLUS_IS_LINEAR)
-            .then_some(x)
+        let is_same =
+            self.operand(test, "Greater", 0)? == scaled && [x, scaled].contains(&&**large);
+        (is_same && (large == x || beta == 1.0) && threshold >= SOFTPLUS_IS_LINEAR).then_some(small)
     }
 
     /// `x * (1 + erf(x / sqrt(2))) / 2`, with the half on the product or on either factor.

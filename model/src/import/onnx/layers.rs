@@ -4,13 +4,18 @@ use super::arithmetic::at_axis;
 use super::layout::axes;
 use super::node::Node;
 use crate::Result;
-use crate::import::net::{Net, Padding, Reduction, Slide, Tensor};
+use crate::import::net::{Equation, Net, Padding, Reduction, Slide, Tensor};
 
 pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
     let x = node.operand(0)?;
     let image_axes: Vec<_> = (2..x.rank()).collect();
     Ok(Some(match node.op() {
-        "MatMul" => product(net, x, node.operand(1)?)?,
+        "MatMul" => net.matmul(x, node.operand(1)?)?,
+        "Einsum" => {
+            let (text, other) = (node.text("equation").unwrap_or(""), node.operand(1)?);
+            net.einsum(&Equation::parse(text, [x.rank(), other.rank()])?, x, other)?
+        }
+        "ReduceProd" => multiply_along(net, node, x)?,
         "Gemm" => gemm(net, node)?,
         "Conv" => convolve(net, node, x)?,
         "MaxPool" => pool(net, node, x, Reduction::Max)?,
@@ -32,17 +37,17 @@ pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
     }))
 }
 
-fn product(net: &mut Net, left: &Tensor, right: &Tensor) -> Result<Tensor> {
-    let swap = |tensor: &Tensor| tensor.move_axis(-1, -2);
-    match (right.is_constant(), right.rank()) {
-        (true, 1) => {
-            let sums = net.dense(left, &right.reshape(&[1, right.len()])?)?;
-            sums.reshape(&sums.shape()[..sums.rank() - 1])
-        }
-        (true, _) => net.dense(left, &swap(right)?),
-        (false, 1) => net.dense(right, left),
-        (false, _) => swap(&net.dense(&swap(right)?, left)?),
+fn multiply_along(net: &mut Net, node: &Node, x: &Tensor) -> Result<Tensor> {
+    let mut product = x.clone();
+    for axis in reduced_axes(node, x)?.into_iter().rev() {
+        let factors = (0..product.shape()[axis] as i64).map(|at| product.select(axis, at..=at));
+        let mut shape = product.shape().to_vec();
+        shape.splice(axis..=axis, node.flag("keepdims", true).then_some(1));
+        let factors = factors.collect::<Result<Vec<_>>>()?;
+        let whole = factors.iter().try_fold(Tensor::scalar(1.0), |a, b| net.multiply(&a, b))?;
+        product = whole.reshape(&shape)?;
     }
+    Ok(product)
 }
 
 fn gemm(net: &mut Net, node: &Node) -> Result<Tensor> {
@@ -50,7 +55,7 @@ fn gemm(net: &mut Net, node: &Node) -> Result<Tensor> {
         let tensor = node.operand(index)?;
         if node.flag(flag, false) { tensor.transpose(&[1, 0]) } else { Ok(tensor.clone()) }
     };
-    let sums = product(net, &operand(0, "transA")?, &operand(1, "transB")?)?;
+    let sums = net.matmul(&operand(0, "transA")?, &operand(1, "transB")?)?;
     let sums = net.rescale(&sums, node.float("alpha").unwrap_or(1.0), 0.0)?;
     let Some(bias) = node.optional(2) else { return Ok(sums) };
     let bias = net.rescale(bias, node.float("beta").unwrap_or(1.0), 0.0)?;
@@ -107,12 +112,14 @@ fn slide(node: &Node, kernel: Vec<usize>) -> Result<Slide> {
     Ok(Slide { kernel, stride, dilation, padding })
 }
 
+fn reduced_axes(node: &Node, x: &Tensor) -> Result<Vec<usize>> {
+    let axes = axes(node, x.rank())?;
+    let is_all = axes.is_empty() && !node.flag("noop_with_empty_axes", false);
+    Ok(if is_all { (0..x.rank()).collect() } else { axes })
+}
+
 fn reduce(net: &mut Net, node: &Node, x: &Tensor, kind: Reduction) -> Result<Tensor> {
-    let mut axes = axes(node, x.rank())?;
-    if axes.is_empty() && !node.flag("noop_with_empty_axes", false) {
-        axes = (0..x.rank()).collect();
-    }
-    net.reduce(x, &axes, node.flag("keepdims", true), kind)
+    net.reduce(x, &reduced_axes(node, x)?, node.flag("keepdims", true), kind)
 }
 
 fn batch_norm(net: &mut Net, node: &Node, x: &Tensor) -> Result<Tensor> {

@@ -26,7 +26,7 @@ pub fn operate(_: &mut Net, node: &Node) -> Result<Option<Tensor>> {
         "Shape" => {
             let (start, end) =
                 (node.int("start").unwrap_or(0), node.int("end").unwrap_or(i64::MAX));
-            slice_axis(&Tensor::of(x.shape().iter().map(|&size| size as f64)), 0, start, end, 1)?
+            Tensor::of(x.shape().iter().map(|&size| size as f64)).slice(0, [start, end, 1])?
         }
         "Size" => Tensor::scalar(x.len() as f64),
         "Reshape" => reshape(node, x)?,
@@ -120,22 +120,8 @@ fn slice(node: &Node, x: &Tensor) -> Result<Tensor> {
     }
     starts.iter().enumerate().try_fold(x.clone(), |x, (i, &start)| {
         let axis = x.axis(axes.get(i).copied().unwrap_or(i as i64))?;
-        slice_axis(&x, axis, start, *entry(&ends, i, "ends")?, steps.get(i).copied().unwrap_or(1))
+        x.slice(axis, [start, *entry(&ends, i, "ends")?, steps.get(i).copied().unwrap_or(1)])
     })
-}
-
-fn slice_axis(x: &Tensor, axis: usize, start: i64, end: i64, step: i64) -> Result<Tensor> {
-    let size = x.shape()[axis] as i64;
-    let [start, end] = [start, end].map(|index| if index < 0 { index + size } else { index });
-    let stride = step.unsigned_abs() as usize;
-    match step {
-        0 => invalid!("its step is 0"),
-        1.. => x.select(axis, (start.max(0)..end.min(size)).step_by(stride)),
-        _ => x.select(
-            axis,
-            (end.clamp(-1, size) + 1..=start.max(0).min(size - 1)).rev().step_by(stride),
-        ),
-    }
 }
 
 pub fn split(node: &Node) -> Result<Vec<Tensor>> {
@@ -148,7 +134,7 @@ pub fn split(node: &Node) -> Result<Vec<Tensor>> {
         let start = end;
         let even = x.shape()[axis].div_ceil(parts) as i64;
         end = start.saturating_add(sizes.get(index).map_or(even, |&size| size.max(0)));
-        slice_axis(x, axis, start, end, 1)
+        x.slice(axis, [start, end, 1])
     };
     (0..parts).map(part).collect()
 }

@@ -34,12 +34,9 @@ pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
             }
             Tensor::list(parts.iter().flat_map(Tensor::cells).copied()).reshape_open(&[1, -1])?
         }
-        "Normalizer" if node.text("norm") == Some("L1") && net.is_normalised(x.cells()) => {
-            x.clone()
-        }
-        "Normalizer" => unsupported!(
-            "only a softmax may be normalised; for a classifier, export with `raw_scores`"
-        ),
+        "Normalizer" if node.text("norm") == Some("L1") => net.normalise(x)?,
+        "Normalizer" => unsupported!("only the norm L1 is supported"),
+        "SVMClassifier" | "SVMRegressor" => support_vectors(net, node, x)?,
         "LinearClassifier" | "LinearRegressor" => linear(net, node, x, &list("intercepts", 0.0)?)?,
         "TreeEnsembleClassifier" | "TreeEnsembleRegressor" => ensembles::by_ids(net, node, x)?,
         "TreeEnsemble" => ensembles::by_roots(net, node, x)?,
@@ -67,6 +64,33 @@ fn linear(net: &mut Net, node: &Node, x: &Tensor, intercepts: &Tensor) -> Result
     post_transform(net, &scores, transform)
 }
 
+/// A linear kernel makes the support vectors one row of weights.
+fn support_vectors(net: &mut Net, node: &Node, x: &Tensor) -> Result<Tensor> {
+    let (factors, vectors) = (node.reals("coefficients")?, node.reals("support_vectors")?);
+    let is_classifier = node.op() == "SVMClassifier";
+    let obstacle = if node.text("kernel_type").is_some_and(|kernel| kernel != "LINEAR") {
+        "its kernel is not linear"
+    } else if is_classifier && node.ints("vectors_per_class").len() != 2 {
+        "it votes between pairs of classes"
+    } else if !node.reals("prob_a")?.is_empty() || node.flag("one_class", false) {
+        "it turns its margin into a probability or a decision"
+    } else {
+        if vectors.len() != factors.len() * x.len() || factors.is_empty() {
+            invalid!("its `support_vectors` do not fit its `coefficients` and its input");
+        }
+        let column = |at: usize| {
+            vectors[at..].iter().step_by(x.len()).zip(&factors).map(|(v, f)| v * f).sum()
+        };
+        let weights = Tensor::of((0..x.len()).map(column)).reshape(&[1, x.len()])?;
+        let sum = net.dense(&x.reshape(&[1, x.len()])?, &weights)?;
+        let sum = net.add(&sum, &Tensor::of(node.reals("rho")?).reshape(&[1])?)?;
+        // A positive sum votes for the first class.
+        let margin = net.rescale(&sum, if is_classifier { -1.0 } else { 1.0 }, 0.0)?;
+        return post_transform(net, &margin, node.text("post_transform").unwrap_or("NONE"));
+    };
+    unsupported!("{obstacle}, and only a plain linear SVM is read: {}", super::REFIT)
+}
+
 /// Whether the second half of a constant is the negative of the first.
 fn mirrored(tensor: &Tensor) -> Result<bool> {
     let numbers = tensor.numbers()?;
@@ -84,7 +108,7 @@ pub fn post_transform(net: &mut Net, scores: &Tensor, name: &str) -> Result<Tens
     match name {
         "NONE" => Ok(scores.clone()),
         "LOGISTIC" => net.apply(scores, Function::Sigmoid),
-        "SOFTMAX" => net.softmax(scores, scores.len()),
+        "SOFTMAX" => net.softmax(scores, &[scores.axis(-1)?]),
         _ => unsupported!("the `post_transform` {name:?} is not supported"),
     }
 }

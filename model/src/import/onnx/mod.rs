@@ -25,6 +25,10 @@ use super::limits::MAX_NODES;
 use super::net::{Net, Tensor};
 use crate::{Error, Model, Result};
 
+/// The way out for any model that is not read.
+const REFIT: &str = "write its scores beside your events, and fit trees or a network to those with \
+    `trigsmith train --task regression`";
+
 pub(super) fn read(bytes: &[u8], folder: Folder) -> Result<Model> {
     let broken = "not a whole ONNX file";
     let outline = Outline::decode(bytes).map_err(because(broken))?;
@@ -57,13 +61,24 @@ fn run(graph: &GraphProto, origin: &str, mut context: Context) -> Result<Model> 
     let shapes =
         inputs.iter().map(|i| event_shape(i, &mut context).at(|| format!("input {:?}", i.name)));
     let shapes = shapes.collect::<Result<Vec<_>>>()?;
-    let (net, tensors) = Net::new(origin, &shapes, types.contains(&FLOAT))?;
+    let (mut net, mut tensors) = Net::new(origin, &shapes, types.contains(&FLOAT))?;
+    let names: Vec<&str> = inputs.iter().map(|input| input.name.as_str()).collect();
+    net.label_inputs(given_names(&names), &tensors);
     // A model converted from a data frame has one input for each column.
     let is_named = inputs.len() > 1 && tensors.iter().all(|tensor| tensor.len() == 1);
-    let known = inputs.iter().map(|input| input.name.as_str()).zip(tensors.into_iter().zip(types));
+    // Trees keep testing the features themselves, whose thresholds suit whole numbers.
+    if !graph.node.iter().any(|node| node.op_type.starts_with("TreeEnsemble")) {
+        for (x, _) in tensors.iter_mut().zip(&types).filter(|(_, kind)| !is_real(**kind)) {
+            *x = net.integer_input(x)?;
+        }
+    }
+    let known = names.iter().copied().zip(tensors.into_iter().zip(types));
     let mut session = Session { net, context, stored, known: known.collect() };
 
     let scores = graph::score_outputs(graph)?;
+    if let Some(obstacle) = graph::obstacle(graph, &scores) {
+        unsupported!("{obstacle}: {REFIT}");
+    }
     for (index, node) in graph::needed_nodes(graph, &scores) {
         let name =
             if node.name.is_empty() { index.to_string() } else { format!("{:?}", node.name) };
@@ -75,12 +90,23 @@ fn run(graph: &GraphProto, origin: &str, mut context: Context) -> Result<Model> 
     if context.batch > 1 && outputs.iter().any(is_batch) {
         unsupported!("its batch size is built into its constants: export it for a batch of 1");
     }
-    let mut model = session.net.finish(&outputs, graph::class_labels(graph, context.folder))?;
+    let mut model = session.net.finish(
+        &outputs,
+        given_names(&scores),
+        graph::class_labels(graph, context.folder),
+    )?;
     if is_named {
-        model.inputs =
-            super::inputs(inputs.len(), inputs.iter().map(|i| i.name.clone()).collect())?;
+        for (input, name) in model.inputs.iter_mut().zip(names) {
+            (input.name, input.label) = (Some(name.into()), None);
+        }
     }
     Ok(model)
+}
+
+/// The names of several tensors, unless an exporter only numbered them.
+fn given_names<'a>(names: &'a [&'a str]) -> &'a [&'a str] {
+    let is_number = |name: &&str| name.parse::<u64>().is_ok() || name.starts_with("onnx::");
+    if names.len() > 1 && !names.iter().any(is_number) { names } else { &[] }
 }
 
 /// An input's shape for a batch of one event.
@@ -132,7 +158,9 @@ impl<'a> Session<'a> {
         }
         let node = Node { proto, context: self.context, operands, types: &types };
         let data_type = result_type(&node);
-        self.net.single = data_type != DOUBLE && is_real(data_type);
+        let computed =
+            if data_type == BOOL { types.first().copied().unwrap_or(0) } else { data_type };
+        self.net.single = computed != DOUBLE && is_real(computed);
         let results =
             if node.op() == "Split" { layout::split(&node)? } else { vec![self.evaluate(&node)?] };
         // A classifier's first output is the label, which is never needed.
@@ -144,16 +172,22 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// What is not linear in one tree's outputs, such as a hard vote, is worked out leaf by leaf.
     fn evaluate(&mut self, node: &Node) -> Result<Tensor> {
+        let at_leaf = |net: &mut Net, constants: Vec<Tensor>| {
+            let mut constants = constants.into_iter();
+            let operands = node.operands.iter().map(|x| x.as_ref().and_then(|_| constants.next()));
+            operate(net, &Node { operands: operands.collect(), ..*node })
+        };
+        let (kind, operands) = (result_type(node), node.all_operands());
+        let is_discrete =
+            node.op() == "Where" || kind == BOOL || node.op() == "Cast" && !is_real(kind);
+        if let Some(result) = is_discrete.then(|| self.net.per_leaf(&operands, at_leaf)).flatten() {
+            return result;
+        }
         match operate(&mut self.net, node) {
             Err(refusal @ Error::Unsupported(_)) => {
-                let at_leaf = |net: &mut Net, constants: Vec<Tensor>| {
-                    let mut constants = constants.into_iter();
-                    let operands =
-                        node.operands.iter().map(|x| x.as_ref().and_then(|_| constants.next()));
-                    operate(net, &Node { operands: operands.collect(), ..*node })
-                };
-                self.net.per_leaf(&node.all_operands(), at_leaf).unwrap_or(Err(refusal))
+                self.net.per_leaf(&operands, at_leaf).unwrap_or(Err(refusal))
             }
             result => result,
         }
@@ -186,7 +220,7 @@ fn way_out(op: &str) -> &'static str {
     match op {
         "Erf" => ": export with opset 20 or later, which has Gelu as one operator",
         "LogSoftmax" => ": export the model without it, or with a plain softmax",
-        "Scan" | "TopK" => ": for nearest neighbours use `trigsmith train knn`",
+        "Scan" => ": for nearest neighbours use `trigsmith train knn`",
         "QLinearConv"
         | "QLinearMatMul"
         | "MatMulInteger"
@@ -204,7 +238,7 @@ fn result_type(node: &Node) -> i32 {
         "Constant" if node.proto.attribute.iter().any(|a| a.name.starts_with("value_int")) => INT64,
         "Constant" | "ConstantOfShape" => value.map_or(FLOAT, |tensor| tensor.data_type),
         "Shape" | "Size" | "ArgMax" => INT64,
-        "Equal" | "Less" | "Greater" => BOOL,
+        "Equal" | "Less" | "Greater" | "LessOrEqual" | "GreaterOrEqual" => BOOL,
         "Where" | "CastLike" | "DequantizeLinear" => operand(1),
         "Scaler" => FLOAT,
         _ => operand(0),

@@ -41,7 +41,7 @@ pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     if boosting.task == Task::Regression {
         scores = net.rescale(&scores, seen.to_target.0, seen.to_target.1)?;
     }
-    let mut model = net.finish(&[scores], vec![])?;
+    let mut model = net.finish(&[scores], &[], vec![])?;
     add_notes(&names, release, notes);
     (model.inputs, model.task, model.accepts_missing) =
         (inputs(names.len(), names)?, boosting.task, false);

@@ -11,6 +11,9 @@ use super::trees::Grove;
 use super::{inputs, limits, outputs, python_json};
 use crate::{Function, Link, Model, Op, Result, Task, Value};
 
+/// From version 3.2 on, no base score is nearer to 0 or 1 than this.
+const LEAST_PROBABILITY: f32 = 1e-6;
+
 pub(super) fn read_ubjson(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     read_json(&ubjson::to_json(bytes)?, notes)
 }
@@ -30,7 +33,10 @@ pub(super) fn read_json(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> 
     let mut model = Model::new(format!("XGBoost {}", release.join(".")), task, inputs);
     (model.link, model.accepts_missing) = (link, true);
 
-    let base = base_margins(parameters, link, outputs)?;
+    let base = base_margins(parameters, &model.link, outputs, &version)?;
+    if objective == "reg:quantileerror" && outputs > 1 && version >= vec![3, 4] {
+        model.link = Link::Sort;
+    }
     match learner.gradient_booster.name.as_str() {
         "gbtree" | "dart" => push_trees(&mut model, &learner, base, notes)?,
         "gblinear" => push_linear(&mut model, &learner.gradient_booster.model.weights, base)?,
@@ -87,12 +93,21 @@ fn meaning(objective: &str) -> Result<(Task, Link)> {
 }
 
 /// Where the sums start. The file stores this after the link, except for the softmax.
-fn base_margins(parameters: &Parameters, link: Link, outputs: usize) -> Result<Vec<f64>> {
+fn base_margins(
+    parameters: &Parameters,
+    link: &Link,
+    outputs: usize,
+    version: &[u32],
+) -> Result<Vec<f64>> {
     let Some(text) = parameters.get("base_score") else { invalid!("`base_score` is missing") };
     let margin = |word| {
         let score: f32 = parse(word, "base_score")?;
         let margin = match link {
-            Link::Each { function: Function::Sigmoid, .. } => -libm::logf(1.0 / score - 1.0),
+            Link::Each { function: Function::Sigmoid, .. } => {
+                let is_limited = version >= &[3, 2][..] && (0.0..=1.0).contains(&score);
+                let least = if is_limited { LEAST_PROBABILITY } else { f32::MIN };
+                -libm::logf(1.0 / score.max(least).min(1.0 - least) - 1.0)
+            }
             Link::Each { function: Function::Exp, .. } => libm::logf(score),
             _ => score,
         };
@@ -151,9 +166,14 @@ fn push_trees(
     Ok(())
 }
 
-fn categories(Encoding { offsets, values }: &Encoding) -> Stored {
+fn categories(Encoding { offsets, values, kind }: &Encoding) -> Stored {
     if offsets.is_empty() {
-        return Stored::Numbers(values.clone());
+        // Unsigned values are stored as signed ones with the same bits.
+        let bits = [(10, 8), (12, 16), (14, 32), (16, 64)].into_iter().find(|(tag, _)| tag == kind);
+        let wrap = bits.map_or(0.0, |(_, bits)| libm::ldexp(1.0, bits));
+        return Stored::Numbers(
+            values.iter().map(|&x| if x < 0.0 { x + wrap } else { x }).collect(),
+        );
     }
     let text = |ends: &[usize]| {
         let bytes =

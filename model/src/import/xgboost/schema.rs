@@ -63,6 +63,9 @@ pub struct Encoding {
     #[serde(default)]
     pub offsets: Vec<usize>,
     pub values: Vec<f64>,
+    /// The tag of the numbers' type.
+    #[serde(default, rename = "type")]
+    pub kind: u8,
 }
 
 /// One tree. `None` stands for NaN.

@@ -112,7 +112,8 @@ impl Shape {
             let flip = flipped.contains(&index);
             for (leaf, &bin) in leaves.iter_mut().zip(&grids[fork.signal.grid].bins) {
                 let moves = (*leaf == first) & ((bin > cut) != flip);
-                *leaf += u8::from(moves).wrapping_neg() & (middle - first);
+                // A check for overflow would keep the tests' build from using vectors here.
+                *leaf = leaf.wrapping_add(u8::from(moves).wrapping_neg() & (middle - first));
             }
         }
         leaves

@@ -95,7 +95,8 @@ fn format(quantiser: &InputQuantiser, element: &Element, step: f64) -> Format {
 /// Whether an operation's results are no wider than its operands.
 fn keeps_width(op: &Op) -> bool {
     match op {
-        Op::Gather { .. } | Op::Concat { .. } | Op::Affine { .. } | Op::Fill { .. } => true,
+        Op::Gather { .. } | Op::Concat { .. } | Op::Affine { .. } => true,
+        Op::Fill { .. } | Op::Clip { .. } => true,
         Op::Pool { kind, .. } => *kind == Pooling::Max,
         Op::Apply { function, .. } => *function == Function::Relu,
         _ => false,

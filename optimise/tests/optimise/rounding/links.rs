@@ -26,7 +26,7 @@ fn a_link_follows_the_float_one_and_never_changes_the_winner() {
         (3, 1e-4, Link::SIGMOID),
     ] {
         let (format, rng) = (format(22, true, step, 0.0), &mut rng(classes as u64));
-        let program = add_link(identity(classes, format), link).unwrap();
+        let program = add_link(identity(classes, format), &link, &[]).unwrap();
         for trial in 0..600 {
             // Close scores, spread scores, and one very large score.
             let (centre, reach) = (rng.random_range(-20_000..20_000), 1 << (trial % 20));
@@ -50,7 +50,7 @@ fn a_link_follows_the_float_one_and_never_changes_the_winner() {
 #[test]
 fn a_sigmoid_rises_and_keeps_the_sign_of_the_score() {
     let format = format(17, true, 1.0 / 4096.0, 0.0);
-    let program = add_link(identity(1, format), Link::SIGMOID).unwrap();
+    let program = add_link(identity(1, format), &Link::SIGMOID, &[]).unwrap();
     let rows = every_event(&[format]);
     let probabilities = scores(&program, &rows);
     assert!(probabilities.is_sorted());

@@ -36,7 +36,7 @@ struct Present(());
 
 /// The best level that the processor has. It is asked only once.
 #[inline(always)]
-fn present() -> u8 {
+pub fn present() -> u8 {
     const UNKNOWN: u8 = u8::MAX;
     static PRESENT: AtomicU8 = AtomicU8::new(UNKNOWN);
     let mut present = PRESENT.load(Ordering::Relaxed);

@@ -29,6 +29,11 @@ impl<'a> Front<'a> {
         }
     }
 
+    /// The files of the models.
+    pub fn models(&self) -> impl Iterator<Item = PathBuf> {
+        self.points.iter().map(|(_, size, _)| self.path_of(size))
+    }
+
     /// Writes `NAME-BUDGET.json` for each point, `NAME-front.csv` and `NAME-front.svg`.
     pub fn write(&self) -> Result<()> {
         let mut table = String::from("budget,luts,counted_by_yosys,latency_ns,held_out\n");

@@ -32,7 +32,8 @@ pub(super) fn fit(
     // A model of the right shape, whose ports' names are known.
     let mut shape = sample.model("");
     shape.push(Op::Gather { input: shape.output(), indices: vec![0; sample.outputs()] });
-    let declared = options.ports.as_ref().map(|path| crate::compile::read_ports(path, &shape));
+    let declared =
+        options.ports.as_ref().map(|path| crate::compile::read_ports(path, &shape, false));
     let budget = Budget {
         luts,
         latency: options.max_latency.map(|most| most.ns),
@@ -56,7 +57,7 @@ fn count() -> Count<'static> {
     if trigsmith_verify::tools::find("yosys").is_some() {
         use trigsmith_codegen::emit::{Design, verilog};
         return Count::Exactly(&|program, hardware| {
-            let design = Design { name: "model", program, hash: "", provenance: &[], vectors: &[] };
+            let design = Design::new("model", program, "");
             let pipeline = hardware.pipeline.as_ref().expect("multipliers are not reused");
             let files = verilog::files(&design, hardware, pipeline);
             let file = files

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::super::cursor::Cursor;
 use super::super::directory::Key;
-use super::objects::Branch;
+use super::objects::{Branch, Stored};
 use crate::Result;
 use crate::error::ensure;
 use crate::formats::columnar::scalar::{Endian, Field, Scalar, read_records};
@@ -60,10 +60,10 @@ impl BranchSource {
     fn open_basket(&mut self) -> Result<Basket> {
         let index = self.next_basket;
         self.next_basket += 1;
-        match (self.branch.baskets.get(index), &self.branch.embedded) {
-            (Some(&position), _) => Basket::in_file(&self.file, position),
-            (None, Some(bytes)) if index == self.branch.baskets.len() => Basket::embedded(bytes),
-            _ => Err(damaged("a branch is short of entries")),
+        match self.branch.baskets.get(index) {
+            Some(Stored::At(position)) => Basket::in_file(&self.file, *position),
+            Some(Stored::Inside(bytes)) => Basket::embedded(bytes),
+            None => Err(damaged("a branch is short of entries")),
         }
     }
 

@@ -1,6 +1,7 @@
 //! TTrees: which branches are columns, and how each lays out its entries.
 
 mod baskets;
+mod names;
 mod objects;
 
 use std::collections::HashMap;
@@ -31,15 +32,17 @@ pub(super) fn open(file: Span, key: &Key) -> Result<Columnar> {
     let entries = tree.entries;
     let mut store = TreeStore { file, entries, columns: Vec::new(), by_leaf: HashMap::new() };
     let mut columns = Vec::new();
-    for branch in tree.branches.into_iter().map(Arc::new) {
+    let paths = names::paths(&tree.branches);
+    for (branch, path) in tree.branches.into_iter().map(Arc::new).zip(paths) {
         for (leaf, layout) in branch.leaves.iter().zip(layouts(&branch)) {
             if layout.is_some() || !branch.has_children {
                 store.by_leaf.insert(leaf.id, columns.len());
-                columns.push(describe(&branch, leaf, layout));
+                columns.push(describe(&branch, &path, leaf, layout));
                 store.columns.push(layout.map(|layout| (branch.clone(), layout)));
             }
         }
     }
+    names::tell_apart(&mut columns);
     Ok(Columnar {
         format: "TTree",
         unit: "entry",
@@ -49,14 +52,7 @@ pub(super) fn open(file: Span, key: &Key) -> Result<Columnar> {
     })
 }
 
-fn describe(branch: &Branch, leaf: &Leaf, layout: Option<Layout>) -> Column {
-    // A member that is an array has its size in its name.
-    let stem = if branch.element.is_some() { branch.name.split('[').next() } else { None };
-    let name = match branch.leaves.len() {
-        1 if is_collection(branch) => leaf.name.clone(),
-        1 => stem.unwrap_or(&branch.name).into(),
-        _ => format!("{}.{}", branch.name, leaf.name),
-    };
+fn describe(branch: &Branch, path: &names::Path, leaf: &Leaf, layout: Option<Layout>) -> Column {
     let (kind, shape) = match layout {
         Some(Layout::Fixed { field: Field { scalar, count: 1, .. }, .. }) => {
             (scalar.name(), Shape::Number)
@@ -73,7 +69,8 @@ fn describe(branch: &Branch, leaf: &Leaf, layout: Option<Layout>) -> Column {
             _ => (format!("{} of a {}", leaf.class, branch.class), Shape::Unreadable),
         },
     };
-    Column::new(name, kind, shape)
+    let (name, aliases) = names::of_leaf(branch, path, leaf);
+    Column { aliases, ..Column::new(name, kind, shape) }
 }
 
 /// Whether the branch heads a split `TClonesArray` or STL collection, and so holds its length.

@@ -1,4 +1,4 @@
-//! The objects that describe a TTree, as ROOT 5.18 and later serialise them.
+//! The objects that describe a TTree, as ROOT 5.18 and later serialise them, and as Geant4 does.
 
 use std::collections::HashSet;
 
@@ -13,6 +13,10 @@ const CLASS_TAG: u32 = 0x8000_0000;
 /// A tag is a place in the buffer, plus this.
 const TAG_OFFSET: usize = 2;
 
+/// The versions of TTree and TBranch that Geant4 writes. Their counts have 32 bits, or are floats.
+const GEANT4_TREE: u16 = 5;
+const GEANT4_BRANCH: u16 = 8;
+
 /// A tree's branches, parents before children.
 pub(super) struct Tree {
     pub entries: u64,
@@ -22,17 +26,24 @@ pub(super) struct Tree {
 pub(super) struct Branch {
     pub class: String,
     pub name: String,
+    /// The branch above it, by its place in the tree's list.
+    pub parent: Option<usize>,
     pub entries: u64,
     pub leaves: Vec<Leaf>,
     pub has_children: bool,
     /// For a `TBranchElement`: the C++ class that it holds, and its `fType`.
     pub element: Option<(String, u32)>,
-    /// Where each basket's key is in the file.
-    pub baskets: Vec<u64>,
-    /// A last basket that was saved inside the tree's own record.
-    pub embedded: Option<Vec<u8>>,
+    pub baskets: Vec<Stored>,
     /// Whether the baskets are in another file.
     pub is_elsewhere: bool,
+}
+
+/// Where a basket is.
+pub(super) enum Stored {
+    /// The place of its key in the file.
+    At(u64),
+    /// Inside the tree's own record, as the last one may be, and all those of a tree filled in memory.
+    Inside(Vec<u8>),
 }
 
 pub(super) struct Leaf {
@@ -64,20 +75,20 @@ impl Tree {
         }
         let (version, mut body) = versioned(&mut cursor)?;
         ensure!(
-            (16..=20).contains(&version),
-            "version {version} of TTree is not read, only 16 to 20"
+            matches!(version, GEANT4_TREE | 16..=20),
+            "version {version} of TTree is not read, only 5 and 16 to 20; rewrite the file with hadd -ff"
         );
         skip_objects(&mut body, 4)?;
-        let entries = body.u64()?;
+        let entries = count_of_entries(&mut body, version == GEANT4_TREE)?;
         let since = |first, bytes| if version >= first { bytes } else { 0 };
-        body.take(44 + since(17, 4) + since(18, 8))?;
+        body.take(36 + since(16, 8) + since(17, 4) + since(18, 8))?;
         let cluster_ranges = body.number(since(19, 4))? as usize;
-        body.take(40 + since(18, 8) + since(19, 2) + 16 * cluster_ranges)?;
+        body.take(16 + since(16, 24) + since(18, 8) + since(19, 2) + 16 * cluster_ranges)?;
         skip_objects(&mut body, since(20, 1))?;
         let mut walk =
             Walk { branches: Vec::new(), seen: HashSet::new(), bytes_left: 2 * body.left() };
         for branch in objects(&mut body)?.into_iter().flatten() {
-            walk.branch(branch, 0)?;
+            walk.branch(branch, None, 0)?;
         }
         Ok(Self { entries, branches: walk.branches })
     }
@@ -91,7 +102,7 @@ struct Walk {
 }
 
 impl Walk {
-    fn branch(&mut self, object: Object, depth: usize) -> Result<()> {
+    fn branch(&mut self, object: Object, parent: Option<usize>, depth: usize) -> Result<()> {
         ensure!(depth < limits::DEPTH, "branches nest over {} deep, the limit", limits::DEPTH);
         self.visit(object.id)?;
         let Object { class, body: mut outer, .. } = object;
@@ -102,12 +113,17 @@ impl Walk {
         }
         let (mut branch, children) = self.base_branch(&mut outer, class)?;
         if branch.class == "TBranchElement" {
-            let (held, _parent, _clones) = (outer.string()?, outer.string()?, outer.string()?);
-            let _checksum_version_and_id = outer.take(if outer_version >= 10 { 10 } else { 12 })?;
+            let held = outer.string()?;
+            if outer_version > 1 {
+                let (_parent, _clones, _checksum) =
+                    (outer.string()?, outer.string()?, outer.u32()?);
+            }
+            let _version_and_id = outer.take(if outer_version >= 10 { 6 } else { 8 })?;
             branch.element = Some((held, outer.u32()?));
         }
-        self.branches.push(branch);
-        children.into_iter().try_for_each(|child| self.branch(child, depth + 1))
+        let place = self.branches.len();
+        self.branches.push(Branch { parent, ..branch });
+        children.into_iter().try_for_each(|child| self.branch(child, Some(place), depth + 1))
     }
 
     fn base_branch<'a>(
@@ -116,26 +132,41 @@ impl Walk {
         class: String,
     ) -> Result<(Branch, Vec<Object<'a>>)> {
         let (version, mut body) = versioned(cursor)?;
-        ensure!((10..=13).contains(&version), "version {version} of {class} is not read");
+        ensure!(
+            matches!(version, GEANT4_BRANCH | 10..=13),
+            "version {version} of {class} is not read"
+        );
+        let is_old = version == GEANT4_BRANCH;
+        let word = if is_old { 4 } else { 8 };
         let name = named(&mut body)?;
         skip_objects(&mut body, 1)?;
         let (_settings, written, _entry_number) =
-            (body.take(12)?, body.u32()? as usize, body.u64()?);
+            (body.take(12)?, body.u32()? as usize, body.take(word)?);
         skip_objects(&mut body, usize::from(version >= 13))?;
         let (_offset, slots, _split_level) = (body.u32()?, body.u32()? as usize, body.u32()?);
-        let entries = body.u64()?;
+        let entries = count_of_entries(&mut body, is_old)?;
         let _first_entry_and_sizes = body.take(if version >= 11 { 24 } else { 16 })?;
         let children: Vec<_> = objects(&mut body)?.into_iter().flatten().collect();
         let leaves = objects(&mut body)?.into_iter().flatten().map(|leaf| self.leaf(leaf));
         let leaves = leaves.collect::<Result<_>>()?;
-        let embedded = objects(&mut body)?.into_iter().nth(written).flatten();
-        let embedded = embedded.map(|mut basket| self.copy(&mut basket.body)).transpose()?;
+        let mut inside = objects(&mut body)?.into_iter();
         // Each of three arrays follows a flag: the baskets' sizes, first entries and places.
-        body.take(3 + 12 * slots)?;
-        let mut places = body.part(8 * slots)?;
-        let baskets = (0..written).map(|_| places.u64()).collect::<Result<_>>()?;
+        body.take(2 + (4 + word) * slots)?;
+        let place_bytes = if body.u8()? == 2 { 8 } else { word };
+        let mut places = body.part(place_bytes * slots)?;
+        let mut baskets = Vec::new();
+        for index in 0..=written {
+            let place = if index < written { places.number(place_bytes)? } else { 0 };
+            match inside.next().flatten() {
+                Some(mut basket) if place == 0 => {
+                    baskets.push(Stored::Inside(self.copy(&mut basket.body)?))
+                }
+                _ if index < written => baskets.push(Stored::At(place)),
+                _ => {}
+            }
+        }
         let (is_elsewhere, has_children) = (!body.string()?.is_empty(), !children.is_empty());
-        let element = None;
+        let (element, parent) = (None, None);
         let branch = Branch {
             class,
             name,
@@ -144,7 +175,7 @@ impl Walk {
             has_children,
             element,
             baskets,
-            embedded,
+            parent,
             is_elsewhere,
         };
         Ok((branch, children))
@@ -177,6 +208,10 @@ impl Walk {
         self.bytes_left = left.ok_or_else(|| damaged("a basket is listed twice"))?;
         Ok(body.take(body.left())?.to_vec())
     }
+}
+
+fn count_of_entries(cursor: &mut Cursor, is_float: bool) -> Result<u64> {
+    cursor.u64().map(|bits| if is_float { f64::from_bits(bits) as u64 } else { bits })
 }
 
 /// Takes an object that starts with its length and version.

@@ -1,15 +1,15 @@
 //! LightGBM's text format.
 
+mod frame;
+
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use serde_json::Value as Json;
-
 use super::boundary::Set;
-use super::categories::{Columns, Stored};
+use super::categories::Columns;
 use super::errors::{At, because, entries, entry, parse};
 use super::trees::{Grove, Node, index};
-use super::{inputs, limits, outputs, python_json, unless_numbered};
+use super::{inputs, limits, outputs, unless_numbered};
 use crate::{Function, Link, Model, Op, Result, Task, Value};
 
 /// LightGBM reads a value as 0 if its magnitude is at most this.
@@ -41,6 +41,9 @@ impl<'a> Block<'a> {
 
 pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     let text = str::from_utf8(bytes).map_err(because("a LightGBM model must be UTF-8 text"))?;
+    // Editors and other systems change the ends of lines.
+    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    let text = lines.collect::<Vec<_>>().join("\n");
     // Before version 2.2 no line ended the trees.
     let ends = ["\nend of trees", "\nfeature importances:"];
     let Some((body, trailer)) = ends.iter().find_map(|end| text.split_once(end)) else {
@@ -62,7 +65,7 @@ pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     let features = header.number::<usize>("max_feature_idx")?.saturating_add(1);
     let names = header.words("feature_names").map(String::from).collect();
     let mut columns = Columns::new(inputs(features, unless_numbered(names, &["Column_"]))?);
-    store_categories(&mut columns, &header, trailer, notes)?;
+    frame::store_categories(&mut columns, &header, trailer, notes)?;
 
     let averaged = header.0.contains_key("average_output");
     let divisor = if averaged { (blocks.len() / outputs) as f64 } else { 1.0 };
@@ -80,47 +83,6 @@ pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     model.push(Op::Forest { input: Value::INPUTS, forest: grove.forest });
     set_objective(&mut model, &header.words("objective").collect::<Vec<_>>())?;
     Ok(model)
-}
-
-/// The last line lists the categories of a data frame's columns, without saying which they are.
-fn store_categories(
-    columns: &mut Columns,
-    header: &Block,
-    trailer: &str,
-    notes: &mut Vec<String>,
-) -> Result<()> {
-    let line = |start| trailer.lines().find_map(|line: &str| line.strip_prefix(start));
-    let lists = line("pandas_categorical:").unwrap_or("null").as_bytes();
-    let lists: Option<Vec<Vec<Json>>> = python_json::parse(lists, "LightGBM")?;
-    let Some(lists) = lists.filter(|lists| !lists.is_empty()) else { return Ok(()) };
-    let declared = line("[categorical_feature: ").unwrap_or("").trim_end_matches(']').split(',');
-    let mut features: Vec<usize> = declared.filter_map(|word| word.parse().ok()).collect();
-    if features.is_empty() {
-        let is_listed = |info: &str| !info.starts_with('[') && info != "none";
-        features.extend(
-            header
-                .words("feature_infos")
-                .zip(0..)
-                .filter_map(|(info, i)| is_listed(info).then_some(i)),
-        );
-    }
-    if features.len() != lists.len() {
-        notes.push(
-            "Columns that were categories in the data frame take their codes, not their values."
-                .into(),
-        );
-        return Ok(());
-    }
-    features.sort_unstable();
-    for (feature, list) in features.into_iter().zip(lists) {
-        let spelt = |item: &Json| item.as_str().map_or_else(|| item.to_string(), String::from);
-        let stored = match list.iter().map(Json::as_f64).collect() {
-            Some(numbers) => Stored::Numbers(numbers),
-            None => Stored::Text(list.iter().map(spelt).collect()),
-        };
-        columns.store(feature, stored, notes)?;
-    }
-    Ok(())
 }
 
 fn set_objective(model: &mut Model, words: &[&str]) -> Result<()> {
@@ -192,7 +154,8 @@ impl Arrays {
         let threshold = *entry(&self.thresholds, at, "threshold")?;
         let decision = *entry(&self.decisions, at, "decision_type")?;
         let (set, missing_inside) = if decision & 1 == 0 {
-            numeric(threshold, decision)?
+            let (codes, missing_inside) = numeric(threshold, decision)?;
+            (columns.ordered(feature, codes, missing_inside)?, missing_inside)
         } else {
             (columns.members(feature, self.codes(threshold as usize)?, f64::trunc)?, false)
         };

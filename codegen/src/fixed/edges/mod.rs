@@ -1,8 +1,13 @@
 //! Events that are likely to show a back end's mistakes.
 
+mod front;
+
+use std::collections::VecDeque;
+
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
+use self::front::Front;
 use super::{Child, Format, Op, Program, Range, Split, Test, Tree, Value};
 
 const RANDOM_EVENTS: usize = 64;
@@ -10,36 +15,47 @@ const RANDOM_EVENTS: usize = 64;
 const SINGLED_OUT: usize = 64;
 
 impl Program {
-    /// Seeded events, most telling first: extremes, missing codes, codes outside their format,
-    /// the inputs that drive a sum to its ends, random codes, and then, for each split on the
-    /// inputs, events that reach it with its thresholds and their neighbours. Those reach every
-    /// leaf that can be reached.
+    /// Seeded events, most telling first. After the extremes of all inputs come, in turn: the
+    /// inputs that drive a sum to its ends, events that reach a split at its thresholds, and one
+    /// input at an extreme, missing or outside its format. Random events are last.
     pub fn edge_cases(&self) -> impl Iterator<Item = Vec<i64>> + '_ {
         let mut rng = ChaCha8Rng::seed_from_u64(0);
         let formats: Vec<Format> = self.inputs.iter().map(|port| port.format).collect();
-        let mut events = vec![];
-        for pick in 0..SPECIAL_CODES {
-            events.push(formats.iter().map(|format| special_codes(format)[pick]).collect());
-        }
+        let all_at =
+            |pick: usize| formats.iter().map(|format| special_codes(format)[pick]).collect();
+        let extremes: Vec<Vec<i64>> = (0..SPECIAL_CODES).map(all_at).collect();
+        let (mut random, mut singled_out) = (vec![], vec![]);
         for _ in 0..RANDOM_EVENTS {
-            events.push(random_event(&formats, 0, &mut rng));
-            events.push(random_event(&formats, 3, &mut rng));
+            random.push(random_event(&formats, 0, &mut rng));
+            random.push(random_event(&formats, 3, &mut rng));
             let special = |format| special_codes(format)[rng.random_range(0..SPECIAL_CODES)];
-            events.push(formats.iter().map(special).collect());
+            random.push(formats.iter().map(special).collect());
         }
-        events.extend(self.extreme_sums(&formats));
-        for input in (0..formats.len()).step_by(formats.len().div_ceil(SINGLED_OUT)) {
-            for code in special_codes(&formats[input]) {
+        for pick in 0..SPECIAL_CODES {
+            for input in (0..formats.len()).step_by(formats.len().div_ceil(SINGLED_OUT)) {
                 let mut event = random_event(&formats, 2, &mut rng);
-                event[input] = code;
-                events.push(event);
+                event[input] = special_codes(&formats[input])[pick];
+                singled_out.push(event);
             }
         }
-        let trees = self.ops.iter().flat_map(|op| match op {
-            Op::Forest { input: Value::INPUTS, forest, .. } => forest.trees.as_slice(),
-            _ => &[],
-        });
-        events.into_iter().chain(trees.flat_map(move |tree| tree_events(tree, &formats, &mut rng)))
+        let mut streams: VecDeque<Stream> = VecDeque::new();
+        streams.push_back(Box::new(self.extreme_sums(&formats).into_iter()));
+        for op in &self.ops {
+            let Op::Forest { input, missing, forest } = op else { continue };
+            let (formats, mut rng) = (formats.clone(), rng.clone());
+            streams.push_back(if *input == Value::INPUTS {
+                Box::new(
+                    forest.trees.iter().flat_map(move |tree| tree_events(tree, &formats, &mut rng)),
+                )
+            } else {
+                let front = Front::new(self, *input, missing, &mut rng);
+                Box::new(
+                    forest.trees.iter().flat_map(move |tree| front.tree_events(tree, &mut rng)),
+                )
+            });
+        }
+        streams.push_back(Box::new(singled_out.into_iter()));
+        extremes.into_iter().chain(in_turn(streams)).chain(random)
     }
 
     /// For rows of the matrices on the inputs, the corners that give the lowest and highest sums.
@@ -56,6 +72,21 @@ impl Program {
         };
         rows.take(SINGLED_OUT).flat_map(|row| [corner(row, false), corner(row, true)]).collect()
     }
+}
+
+type Stream<'a> = Box<dyn Iterator<Item = Vec<i64>> + 'a>;
+
+/// One event from each stream, round and round.
+fn in_turn(mut streams: VecDeque<Stream>) -> impl Iterator<Item = Vec<i64>> {
+    std::iter::from_fn(move || {
+        loop {
+            let mut stream = streams.pop_front()?;
+            if let Some(event) = stream.next() {
+                streams.push_back(stream);
+                return Some(event);
+            }
+        }
+    })
 }
 
 const SPECIAL_CODES: usize = 8;
@@ -76,6 +107,7 @@ fn random_event(formats: &[Format], narrowing: u32, rng: &mut ChaCha8Rng) -> Vec
     formats.iter().map(code).collect()
 }
 
+/// For a tree on the inputs. These reach every leaf that can be reached.
 fn tree_events(tree: &Tree<i64>, formats: &[Format], rng: &mut ChaCha8Rng) -> Vec<Vec<i64>> {
     let mut events = vec![];
     let mut pending = vec![(tree.root(), Vec::<(&Split<i64>, Child)>::new())];
