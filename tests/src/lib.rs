@@ -32,9 +32,7 @@ pub fn checkout() -> &'static Path {
 
 /// The `trigsmith` program, which cargo builds beside the tests.
 pub fn program() -> PathBuf {
-    let tests = std::env::current_exe().unwrap();
-    let name = format!("trigsmith-under-test{}", std::env::consts::EXE_SUFFIX);
-    tests.parent().unwrap().with_file_name(name)
+    std::env::var_os("CARGO_BIN_EXE_trigsmith-under-test").expect("Cargo runs the tests").into()
 }
 
 /// An empty folder in which commands run.

@@ -104,7 +104,7 @@ impl Firmware {
         fs::write(&script, memory + include_str!("harness.ld"))?;
         let link =
             [format!("-Clink-arg=-T{}", script.display()), "-Clink-arg=--entry=flash".into()];
-        tools::run(toolchain.dependent(&source)?.args(link).arg("-o").arg(&program))?;
+        tools::run(toolchain.dependent(&source).args(link).arg("-o").arg(&program))?;
         Ok(Firmware { board, program, options: vec![], scratch: scratch.into() })
     }
 

@@ -18,7 +18,7 @@ pub fn static_library(
     let (source, library) = (scratch.path().join("exports.rs"), scratch.path().join("library.a"));
     fs::write(&source, c::exports(design))?;
     let mut rustc =
-        Toolchain::build(folder, design.hash, target, scratch.path())?.dependent(&source)?;
+        Toolchain::build(folder, design.hash, target, scratch.path())?.dependent(&source);
     // Link-time optimisation hides the panic handler, of which two libraries would have one each.
     rustc.args(["--crate-type=staticlib", "-Clto", "--remap-path-prefix"]);
     rustc.arg(format!("{}=.", scratch.path().display()));

@@ -12,7 +12,7 @@ use trigsmith_codegen::mcu::Core;
 
 pub use self::firmware::{Board, Firmware, Run, Side};
 pub use self::library::static_library;
-pub use self::toolchain::sysroot;
+pub use self::toolchain::compiler;
 use crate::{Failure, Footprint, Job, Runner};
 
 struct Emulation {

@@ -9,8 +9,7 @@ use crate::{Failure, tools};
 /// The compiler for one target, with the crate `model` built in a scratch folder.
 pub struct Toolchain {
     target: &'static str,
-    /// Where the target's `core` is, if not with the compiler.
-    sysroot: Option<PathBuf>,
+    compiler: PathBuf,
     scratch: PathBuf,
 }
 
@@ -27,13 +26,15 @@ impl Toolchain {
                 "the model is too large for a microcontroller".into(),
             ));
         }
-        let toolchain = Toolchain { target, sysroot: sysroot(target)?, scratch: scratch.into() };
+        let toolchain = Toolchain { target, compiler: compiler(target)?, scratch: scratch.into() };
         let script = scratch.join("build-script");
-        tools::run(rust::rustc()?.arg(folder.join("build.rs")).arg("-o").arg(&script))?;
+        tools::run(
+            rust::rustc(&toolchain.compiler).arg(folder.join("build.rs")).arg("-o").arg(&script),
+        )?;
         let printed = tools::run(Command::new(script).env("TARGET", target))?;
         let printed = String::from_utf8_lossy(&printed);
         let settings = printed.lines().filter_map(|line| line.strip_prefix("cargo::rustc-cfg="));
-        let mut rustc = toolchain.rustc()?;
+        let mut rustc = toolchain.rustc();
         rustc.arg(format!("-Cmetadata={version}"));
         rustc
             .args(settings.map(|setting| format!("--cfg={setting}")))
@@ -45,31 +46,28 @@ impl Toolchain {
     }
 
     /// A command that builds a source file which uses `model`.
-    pub fn dependent(&self, source: &Path) -> Result<Command, Failure> {
-        let mut rustc = self.rustc()?;
+    pub fn dependent(&self, source: &Path) -> Command {
+        let mut rustc = self.rustc();
         rustc.arg(source).args(["--extern=model", "-L"]).arg(&self.scratch);
-        Ok(rustc)
+        rustc
     }
 
-    fn rustc(&self) -> Result<Command, Failure> {
-        let mut rustc = rust::rustc()?;
+    fn rustc(&self) -> Command {
+        let mut rustc = rust::rustc(&self.compiler);
         rustc.args(["--target", self.target, "-Copt-level=3", "-Ccodegen-units=1"]);
-        if let Some(sysroot) = &self.sysroot {
-            rustc.arg("--sysroot").arg(sysroot);
-        }
-        Ok(rustc)
+        rustc
     }
 }
 
-/// The folder to pass as `--sysroot`, unless the compiler has the target itself.
-pub fn sysroot(target: &str) -> Result<Option<PathBuf>, Failure> {
+/// The rustc that has a target: the one on PATH, or else the one in the tools folder.
+pub fn compiler(target: &str) -> Result<PathBuf, Failure> {
     let has_target = |sysroot: &Path| sysroot.join("lib/rustlib").join(target).is_dir();
-    let own = tools::run(rust::rustc()?.args(["--print", "sysroot"]))?;
-    if has_target(Path::new(String::from_utf8_lossy(&own).trim())) {
-        return Ok(None);
+    let own = rust::compiler()?;
+    let sysroot = tools::run(Command::new(&own).args(["--print", "sysroot"]))?;
+    if has_target(Path::new(String::from_utf8_lossy(&sysroot).trim())) {
+        return Ok(own);
     }
-    let built =
-        tools::folder().map(|folder| folder.join("sysroot")).filter(|path| has_target(path));
+    let other = tools::folder().map(|folder| folder.join("rust")).filter(|path| has_target(path));
     let absent = || format!("Rust's target was not found: run `rustup target add {target}`");
-    built.map(Some).ok_or_else(|| Failure::Unavailable(absent()))
+    other.map(|other| other.join("bin/rustc")).ok_or_else(|| Failure::Unavailable(absent()))
 }

@@ -1,7 +1,7 @@
-//! Rust's `core` for the microcontrollers: from rustup, or else built into `sysroot/`.
+//! A Rust compiler for the microcontrollers: the machine's own with targets from rustup, or else
+//! conda-forge's in `rust/`, with `core` built from its source.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,6 +9,9 @@ use anyhow::{Context, Result};
 
 use super::{announce, conda};
 use crate::process::Run;
+
+/// conda-forge's newest. `core` builds only with the compiler of its own version.
+const CONDA_PACKAGES: [&str; 2] = ["rust=1.96.0", "rust-src=1.96.0"];
 
 /// The three cores, and the Cortex-M4 once more for firmware that passes floats as integers.
 pub const TARGETS: [&str; 4] = [
@@ -20,74 +23,58 @@ pub const TARGETS: [&str; 4] = [
 
 /// Installs the targets that the compiler lacks.
 pub(super) fn install(folder: &Path) -> Result<()> {
-    let own = PathBuf::from(rustc(&["--print", "sysroot"])?);
-    let missing: Vec<_> =
-        TARGETS.into_iter().filter(|target| !libraries(&own, target).exists()).collect();
-    let (version, stamp) = (rustc(&["--version"])?, folder.join("sysroot/version"));
-    if missing.is_empty() || fs::read_to_string(&stamp).is_ok_and(|built| built == version) {
+    let own = PathBuf::from(Command::new("rustc").args(["--print", "sysroot"]).read()?);
+    let prefix = folder.join("rust");
+    let lacks = |target: &&str| [&own, &prefix].iter().all(|at| !libraries(at, target).exists());
+    let missing: Vec<_> = TARGETS.into_iter().filter(lacks).collect();
+    if missing.is_empty() {
         return Ok(());
     }
     announce(&missing.join(", "));
-    let mut rustup = Command::new("rustup");
-    if rustup.args(["target", "add"]).args(&missing).read().is_ok() {
+    if Command::new("rustup").args(["target", "add"]).args(&missing).read().is_ok() {
         return Ok(());
     }
     announce("them from source, since rustup could not: that takes a minute or two");
-    build_sysroot(folder, &own, &version)
-        .with_context(|| format!("run `rustup target add {}`", missing.join(" ")))?;
-    Ok(fs::write(stamp, version)?)
-}
-
-fn rustc(arguments: &[&str]) -> Result<String> {
-    Command::new("rustc").args(arguments).read()
+    build_core(&prefix).with_context(|| format!("run `rustup target add {}`", missing.join(" ")))
 }
 
 fn libraries(sysroot: &Path, target: &str) -> PathBuf {
     sysroot.join("lib/rustlib").join(target).join("lib")
 }
 
-fn build_sysroot(folder: &Path, own: &Path, version: &str) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let built = build_core(scratch.path(), own, version)?;
-    let sysroot = folder.join("sysroot");
-    if sysroot.exists() {
-        fs::remove_dir_all(&sysroot)?;
-    }
-    for target in TARGETS {
-        let libraries = libraries(&sysroot, target);
-        fs::create_dir_all(&libraries)?;
-        for entry in fs::read_dir(built.join(target).join("release/deps"))? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with("libcore-") || name.starts_with("libcompiler_builtins-") {
-                fs::copy(entry.path(), libraries.join(name))?;
-            }
-        }
-    }
-    // The linker, and what build scripts need, are in the host's folder.
-    let host = Path::new("lib/rustlib").join(rustc(&["--print", "host-tuple"])?);
-    Ok(symlink(own.join(&host), sysroot.join(&host))?)
-}
-
-/// Builds an empty crate, and `core` with it. Gives Cargo's target folder.
-fn build_core(scratch: &Path, own: &Path, version: &str) -> Result<PathBuf> {
-    let mut source = own.join("lib/rustlib/src/rust/library");
-    if !source.exists() {
-        let number = version.split(' ').nth(1).context("rustc gave no version")?;
-        let prefix = scratch.join("source");
-        conda::micromamba(&prefix).arg("--no-deps").arg(format!("rust-src={number}")).read()?;
-        source = prefix.join("lib/rustlib/src/rust/library");
-    }
-    let manifest = "package = { name = 'empty', edition = '2024' }\nlib.path = 'lib.rs'\n";
-    fs::write(scratch.join("Cargo.toml"), manifest)?;
-    fs::write(scratch.join("lib.rs"), "#![no_std]\n")?;
-    Command::new(env!("CARGO"))
+/// Builds an empty crate, and `core` with it, and puts that beside the compiler.
+fn build_core(prefix: &Path) -> Result<()> {
+    conda::micromamba(prefix).args(CONDA_PACKAGES).read()?;
+    let scratch = tempfile::tempdir_in(prefix)?;
+    let manifest =
+        "package = { name = 'empty', edition = '2024' }\nlib.path = 'lib.rs'\n[workspace]";
+    fs::write(scratch.path().join("Cargo.toml"), manifest)?;
+    fs::write(scratch.path().join("lib.rs"), "#![no_std]\n")?;
+    Command::new(prefix.join("bin/cargo"))
         .args(["build", "--release", "--target-dir", "target", "-Zbuild-std=core"])
         .arg("-Zbuild-std-features=compiler-builtins-mem")
         .args(TARGETS.map(|target| format!("--target={target}")))
+        .env("RUSTC", prefix.join("bin/rustc"))
         .env("RUSTC_BOOTSTRAP", "1")
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", source)
-        .current_dir(scratch)
+        // Firmware is linked with LTO.
+        .env("RUSTFLAGS", "-Cembed-bitcode=yes")
+        .current_dir(&scratch)
         .read()?;
-    Ok(scratch.join("target"))
+    for target in TARGETS {
+        // Moved whole, so that a target which is there is complete.
+        let (built, staged) =
+            (scratch.path().join("target").join(target), scratch.path().join(target));
+        fs::create_dir_all(staged.join("lib"))?;
+        for entry in fs::read_dir(built.join("release/deps"))? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with("libcore-") || name.starts_with("libcompiler_builtins-") {
+                fs::rename(entry.path(), staged.join("lib").join(name))?;
+            }
+        }
+        if !libraries(prefix, target).exists() {
+            fs::rename(staged, prefix.join("lib/rustlib").join(target))?;
+        }
+    }
+    Ok(())
 }

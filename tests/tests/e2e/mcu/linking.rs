@@ -4,7 +4,7 @@ use std::process::Command;
 
 use trigsmith_codegen::mcu::Core;
 use trigsmith_tests::{Desk, Run, checkout};
-use trigsmith_verify::mcu::{Board, Firmware, sysroot};
+use trigsmith_verify::mcu::{Board, Firmware, compiler};
 use trigsmith_verify::tools;
 
 use super::pulse_desk;
@@ -122,13 +122,12 @@ fn cargo_links_two_models_and_two_versions_into_one_program() {
         "build",
         "--release",
         "--offline",
+        "--ignore-rust-version",
         "--target-dir=target",
         "--target",
         board.target,
     ]);
-    let flags =
-        sysroot(board.target).unwrap().map(|path| format!("\x1f--sysroot={}", path.display()));
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("-Dwarnings{}", flags.unwrap_or_default()));
+    cargo.env("RUSTC", compiler(board.target).unwrap()).env("RUSTFLAGS", "-Dwarnings");
     succeed(cargo.current_dir(desk.path("")));
     desk.write("start.s", ".section .vectors, \"a\"\n.word stack_top, reset\n");
     let library = format!("target/{}/release/libuser.a", board.target);
