@@ -49,8 +49,8 @@ def synthetic(rows: int, features: int, seed: int) -> Path:
         random = np.random.default_rng(seed)
         x = random.standard_normal((rows, features), dtype=np.float32)
         x[:, 1:] += 0.5 * x[:, :-1]
-        pulls = (np.sin(x[:, i]) * (1 + x[:, i - 3]) / (1 + i / 4) for i in range(features))
-        y = sum(pulls) + random.logistic(size=rows) > 0
+        terms = (np.sin(x[:, i]) * (1 + x[:, i - 3]) / (1 + i / 4) for i in range(features))
+        y = sum(terms) + random.logistic(size=rows) > 0
         x[:, ::3] = 30 * np.exp(x[:, ::3] / 2)
         np.savez(path, x=x, y=y.astype(np.int8))
     return path

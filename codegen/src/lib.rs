@@ -1,11 +1,10 @@
 //! Turns a float model into fixed point, and that into Rust, C++ and RTL.
 
 pub mod emit;
-mod error;
 pub mod fixed;
 pub mod mcu;
 pub mod netlist;
 pub mod plan;
 pub mod quantise;
 
-pub use error::{Error, Result};
+pub use trigsmith_common::{Error, Result};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::error::{ensure, invalid};
 use crate::{Labels, Result};
+use trigsmith_common::{ensure, invalid};
 
 /// Rows of events: a block of a file, or a whole data set.
 #[derive(Clone, Debug, Default)]

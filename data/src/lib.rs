@@ -5,22 +5,18 @@
 
 mod columns;
 mod describe;
-mod error;
 mod events;
 mod formats;
 mod frame;
-mod labels;
-mod limits;
 mod matching;
-mod progress;
 mod reader;
 pub mod stats;
 
 pub use columns::{Columns, Features, Missing, Wanted};
-pub use describe::{Column, Shape, TableInfo, describe, holds_events};
-pub use error::{Error, Result};
+pub use describe::{TableInfo, describe, holds_events};
 pub use events::Events;
 pub use frame::Chosen;
-pub use labels::{Classes, Labels};
-pub use progress::{Cancelled, Progress, Silent, Unseen};
 pub use reader::Reader;
+use trigsmith_columnar::limits;
+pub use trigsmith_columnar::{Classes, Column, Labels, Shape};
+pub use trigsmith_common::{Cancelled, Error, Progress, Result, Silent, Unseen};

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::error::{ensure, invalid};
 use crate::{Column, Columns, Features, Result, Shape, Wanted, limits};
+use trigsmith_common::{ensure, invalid};
 
 /// One value of each row: a column, or an element of an array or a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,8 +53,8 @@ impl<'a> Header<'a> {
     /// Chooses the columns of the first file.
     pub fn select(&self, options: &Columns, wanted: &Wanted) -> Result<Selection> {
         let mut selection = self.select_others(options, wanted)?;
-        let excluded = self.find_groups(&options.exclude, "--exclude")?.into_iter().collect();
-        let given = self.expand(self.find_groups(&options.features, "--features")?)?;
+        let excluded = self.find_groups(&options.exclude, "[[exclude]]")?.into_iter().collect();
+        let given = self.expand(self.find_groups(&options.features, "[[features]]")?)?;
         let wanted = match &wanted.features {
             Features::Labelled(labels) => &self.by_labels(labels, &selection, &excluded, &given),
             features => features,
@@ -95,8 +95,8 @@ impl<'a> Header<'a> {
         let find = |name: &Option<String>, role| name.as_ref().map(|name| self.find(name, role));
         Ok(Selection {
             features: Vec::new(),
-            label: find(&options.label, "--label").transpose()?,
-            weight: find(&options.weight, "--weight").transpose()?,
+            label: find(&options.label, "[[label]]").transpose()?,
+            weight: find(&options.weight, "[[weight]]").transpose()?,
             extras: self.find_all(&wanted.extras, "named in the options")?,
         })
     }
@@ -181,15 +181,18 @@ impl<'a> Header<'a> {
             let name = self.name(*pick);
             let is_excluded = excluded.contains(pick) || excluded.contains(&whole(pick.column));
             ensure!(seen.insert(pick), "column {name:?} would be two inputs at once");
-            ensure!(!is_excluded, "column {name:?} is an input, but is in --exclude");
-            ensure!(selection.label != Some(*pick), "column {name:?} is both an input and --label");
+            ensure!(!is_excluded, "column {name:?} is an input, but is in [[exclude]]");
+            ensure!(
+                selection.label != Some(*pick),
+                "column {name:?} is both an input and [[label]]"
+            );
         }
         if let Features::Count(count) = *wanted {
             ensure!(
                 features.len() == count,
                 "the model has {count} inputs without names, but there are {} columns for them \
-                 ({}); list the inputs with --features, or name the others with --label, \
-                 --weight and --exclude",
+                 ({}); list the inputs with [[features]], or name the others with [[label]], \
+                 [[weight]] and [[exclude]]",
                 features.len(),
                 list(&self.names(features))
             );
@@ -213,7 +216,7 @@ impl<'a> Header<'a> {
                 _ => continue,
             };
             return Err(invalid!(
-                "column {name:?} {problem}; --features and --exclude choose the inputs"
+                "column {name:?} {problem}; [[features]] and [[exclude]] choose the inputs"
             ));
         }
         Ok(selection)
@@ -226,7 +229,7 @@ impl<'a> Header<'a> {
         }
         invalid!(
             "the model's inputs have names, but the file's columns have none; if they are in the \
-             model's order, say so with --features 'x*', or list them as --features x0,x1,..."
+             model's order, say so with [[features='x*']], or list them as [[features=x0,x1,...]]"
         )
     }
 
@@ -306,7 +309,7 @@ fn renames(model: &[String], given: &[String]) -> Result<bool> {
     let place = |name: &String| places.get(&loose(name)).copied();
     ensure!(
         given.is_empty() || given.len() == model.len(),
-        "--features lists {} columns, but the model has {} inputs ({})",
+        "[[features]] lists {} columns, but the model has {} inputs ({})",
         given.len(),
         model.len(),
         list(model)
@@ -317,7 +320,7 @@ fn renames(model: &[String], given: &[String]) -> Result<bool> {
     for (index, name) in given.iter().enumerate() {
         ensure!(
             place(name).is_none_or(|place: usize| place == index),
-            "--features has {name:?} where the model has {:?}; list them in the model's order ({})",
+            "[[features]] has {name:?} where the model has {:?}; list them in the model's order ({})",
             model[index],
             list(model)
         );

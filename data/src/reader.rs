@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{ensure, invalid};
 use crate::formats::{self, Blocks};
 use crate::matching::Header;
 use crate::{Columns, Events, Features, Progress, Result, Wanted};
+use trigsmith_common::{ensure, invalid};
 
 /// Blocks of events from all the files in order, in constant memory.
 ///
@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
         let total = files.iter().map(|(_, bytes)| bytes).sum();
         let mut later = files.into_iter();
         let (first, bytes) =
-            later.next().ok_or_else(|| invalid!("no events: give a file with --data"))?;
+            later.next().ok_or_else(|| invalid!("no events: give a file with [[data]]"))?;
         let mut reader = Self {
             options: options.clone(),
             wanted: wanted.clone(),

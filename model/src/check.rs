@@ -15,13 +15,43 @@ fn require(holds: bool, complaint: &str) -> Verdict {
     if holds { Ok(()) } else { Err(complaint.into()) }
 }
 
+/// A model that has passed [`Model::check`], and cannot be changed. It reads as that [`Model`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckedModel(Model);
+
+impl CheckedModel {
+    /// Checks a model.
+    pub fn new(model: Model) -> Result<Self> {
+        model.check().map(|()| CheckedModel(model))
+    }
+
+    /// The model, to change and check again.
+    pub fn into_model(self) -> Model {
+        self.0
+    }
+}
+
+impl std::ops::Deref for CheckedModel {
+    type Target = Model;
+
+    fn deref(&self) -> &Model {
+        &self.0
+    }
+}
+
+impl std::borrow::Borrow<Model> for CheckedModel {
+    fn borrow(&self) -> &Model {
+        &self.0
+    }
+}
+
 impl Model {
     /// Checks that the operations fit together and that every number is finite.
     pub fn check(&self) -> Result<()> {
-        self.check_header().map_err(Error::Invalid)?;
+        self.check_header().map_err(Error::invalid)?;
         let mut widths = vec![self.inputs.len()];
         for (index, op) in self.ops.iter().enumerate().skip(1) {
-            let invalid = |cause| Error::Invalid(format!("operation {index}: {cause}"));
+            let invalid = |cause| Error::invalid(format!("operation {index}: {cause}"));
             check_op(op, &widths).map_err(invalid)?;
             let width = op.width(self.inputs.len(), &widths);
             if !(1..=MAX_WIDTH).contains(&width) {
@@ -37,7 +67,7 @@ impl Model {
                 names.len() == self.output_names.len() && [0, outputs].contains(&names.len()),
                 "`output_names` must give each output a name of its own",
             ))
-            .map_err(Error::Invalid)
+            .map_err(Error::invalid)
     }
 
     fn check_header(&self) -> Verdict {

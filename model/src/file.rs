@@ -1,7 +1,7 @@
 //! trigsmith's own model file.
 
 use crate::json::Stored;
-use crate::{Error, Function, Link, Model, Op, Result};
+use crate::{CheckedModel, Error, Function, Link, Model, Op, Result};
 
 const FILE: Stored = Stored { name: Model::FORMAT, newest: 2 };
 
@@ -29,9 +29,7 @@ impl Model {
     }
 
     /// Reads and checks a file that [`Model::to_json`] wrote.
-    pub fn from_json(bytes: &[u8]) -> Result<Model> {
-        let model: Model = FILE.read(bytes).map_err(Error::Invalid)?;
-        model.check()?;
-        Ok(model)
+    pub fn from_json(bytes: &[u8]) -> Result<CheckedModel> {
+        CheckedModel::new(FILE.read(bytes).map_err(Error::invalid)?)
     }
 }

@@ -8,7 +8,7 @@ type Values<'a, 'b> = &'b dyn Fn(Value) -> &'a [f64];
 impl Op {
     /// Adds to the gradient at the operand in `place`, given that at the result. Rounding counts as
     /// no change, trees and neighbours as flat, and no activation as flatter than `least_slope`.
-    pub fn pull_back(
+    pub fn back_propagate(
         &self,
         place: usize,
         values: Values,
@@ -124,7 +124,7 @@ mod tests {
         for (index, op) in model.ops.iter().enumerate().rev() {
             let (before, rest) = slopes.split_at_mut(index);
             for (place, operand) in op.operands().into_iter().enumerate() {
-                op.pull_back(place, &|v| &trace[v.0], 0.0, &rest[0], &mut before[operand.0]);
+                op.back_propagate(place, &|v| &trace[v.0], 0.0, &rest[0], &mut before[operand.0]);
             }
         }
         for (input, slope) in slopes[0].iter().enumerate() {

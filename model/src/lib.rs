@@ -1,7 +1,6 @@
 //! The float model: a small graph over vectors of real numbers, its evaluation and its file.
 
 mod check;
-mod error;
 mod eval;
 mod file;
 mod forest;
@@ -17,8 +16,7 @@ mod neighbours;
 pub mod product;
 mod window;
 
-pub use check::{MAX_TREE_DEPTH, MAX_WIDTH};
-pub use error::{Error, Result};
+pub use check::{CheckedModel, MAX_TREE_DEPTH, MAX_WIDTH};
 pub use eval::Evaluator;
 pub use forest::{Child, Forest, Growth, Split, Test, Tree};
 pub use format::{Format, Rounding};
@@ -26,4 +24,5 @@ pub use function::Function;
 pub use graph::{Input, Lookup, Model, Op, Pooling, Task, Value, repeating};
 pub use link::{Head, Link};
 pub use neighbours::{Distance, Neighbours};
+pub use trigsmith_common::{Error, Result};
 pub use window::Window;

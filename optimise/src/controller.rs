@@ -5,7 +5,7 @@
 
 use trigsmith_model::Model;
 
-use crate::Result;
+use crate::{Change, Result};
 
 /// The most that the aim changes by in one correction.
 const STRIDE: f64 = 2.0;
@@ -17,6 +17,13 @@ pub(crate) trait Optimiser: Send {
     /// A model of about the score error, or the LUTs, `aim`. It may go on from its last one. An
     /// error says why it has none.
     fn fit(&mut self, aim: f64) -> Result<Fitted>;
+}
+
+/// An optimiser that suits a model.
+pub(crate) struct Entrant<'a> {
+    pub name: &'static str,
+    pub change: Change,
+    pub optimiser: Box<dyn Optimiser + 'a>,
 }
 
 /// What an optimiser gives.

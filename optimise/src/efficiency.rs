@@ -6,7 +6,7 @@ use trigsmith_data::stats::Roc;
 
 use crate::judge::Scorer;
 use crate::sample::{Events, equal_rows};
-use crate::{Attempt, DEFAULT_TOLERANCE, Design, Error, Request, Result, invalid};
+use crate::{Attempt, DEFAULT_TOLERANCE, Design, Error, Request, Result};
 
 /// The tolerances that are tried, in order. From the default down, values are only rounded.
 const TOLERANCES: [f64; 11] = [0.3, 0.2, 0.14, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.003, 0.001];
@@ -77,7 +77,7 @@ pub fn smallest_within(request: Request, limit: Limit) -> Result<(Design, f64)> 
         let request = Request { events: &events, tolerance, ..request };
         let make = if tolerance > DEFAULT_TOLERANCE { crate::shrink } else { crate::round };
         let mut design = match make(request) {
-            Err(Error::Invalid(_)) if least.is_finite() => break,
+            Err(error) if !error.is_cancelled() && least.is_finite() => break,
             design => design?,
         };
         let fixed = cut_on(Scorer::new(&design.quantised.program).scores(&checked.rows, width));
@@ -98,7 +98,7 @@ pub fn smallest_within(request: Request, limit: Limit) -> Result<(Design, f64)> 
         log.push(Attempt { optimiser: format!("the best at a tolerance of {tolerance}"), outcome });
         least = least.min(loss);
     }
-    Err(invalid(format!(
+    Err(Error::failed(format!(
         "no design can be shown to lose at most {:.3}% of the signal; with its margin for sampling, \
          the least loss is {:.3}%. Allow more, or give more events or finer ports",
         100.0 * limit.loss,
@@ -116,10 +116,12 @@ impl Check {
             weights.sum::<f64>().max(0.0).powi(2) / squares.max(f64::MIN_POSITIVE)
         });
         if signal < 1.0 {
-            return Err(invalid("--max-efficiency-loss needs signal events, and found none"));
+            return Err(Error::invalid(
+                "[[max_efficiency_loss]] needs signal events, and found none",
+            ));
         }
         if background * self.budget < FEWEST_PASSING {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "the sample is too small to check that rate: it takes {:.0} background events \
                  besides those that are fitted, which are up to half, and there are {background:.0}",
                 FEWEST_PASSING / self.budget

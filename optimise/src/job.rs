@@ -7,7 +7,7 @@ use trigsmith_model::{Format, Model, Task};
 
 use crate::judge::{Measurement, Promise, Rule, Scale, Scorer, Verdict, fill_spreads};
 use crate::sample::{self, Column, DistillationSet, Distinct, Events, Probes, Symmetry, Weigher};
-use crate::{Request, Result, invalid};
+use crate::{Error, Request, Result};
 
 /// The rows that are drawn where there are no events.
 const SEEDED_ROWS: usize = 1 << 14;
@@ -56,7 +56,7 @@ pub(crate) enum Part {
 impl<'a> Job<'a> {
     pub fn new(request: Request<'a>) -> Result<Self> {
         let Request { model, events, declared, .. } = request;
-        quantise::check_compilable(model).map_err(invalid)?;
+        quantise::check_compilable(model)?;
         let (width, given, is_seeded) =
             (model.inputs.len(), declared.input_formats(model), events.rows.is_empty());
         let mut missing = reserved_codes(&request, &given)?;
@@ -70,7 +70,7 @@ impl<'a> Job<'a> {
         let scores = model.scores(&all.rows);
         if let Some(bad) = scores.iter().position(|score| !score.is_finite()) {
             let row = &all.rows[bad / model.outputs() * width..][..width.min(30)];
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "the float model has no finite score for the event {row:?}"
             )));
         }
@@ -266,7 +266,7 @@ fn reserved_codes(request: &Request, given: &[Option<Format>]) -> Result<Vec<boo
                 );
             }
         };
-        Err(invalid(format!("{:?} {cause}", model.port_names()[input])))
+        Err(Error::invalid(format!("{:?} {cause}", model.port_names()[input])))
     };
     given.iter().enumerate().map(reserves).collect()
 }

@@ -27,10 +27,10 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 use trigsmith_codegen::quantise::{Declared, InputRange, Quantised};
+pub use trigsmith_common::{Error, Result};
 pub use trigsmith_cost::{Fabric, Prices};
 use trigsmith_data::Progress;
 use trigsmith_model::Model;
-pub use trigsmith_trainer::{Error, Result};
 
 pub use self::rounding::round;
 pub use self::shrink::shrink;
@@ -96,9 +96,4 @@ pub struct Attempt {
     pub optimiser: String,
     /// What became of it, and why.
     pub outcome: String,
-}
-
-/// For `map_err`: bad input, for this reason.
-fn invalid(cause: impl ToString) -> Error {
-    Error::Invalid(cause.to_string())
 }

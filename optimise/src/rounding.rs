@@ -6,7 +6,7 @@ use trigsmith_model::{Format, Op};
 
 use crate::job::{FEWEST_TO_HOLD_OUT, Job, Part};
 use crate::judge::{Figure, Margin, Verdict};
-use crate::{Attempt, Change, Design, Error, Request, Result, invalid};
+use crate::{Attempt, Change, Design, Error, Request, Result};
 
 /// The share of the tolerance that the first attempt plans to use. Without data, nothing can show
 /// how the real scores spread, so it is smaller.
@@ -79,7 +79,7 @@ pub(crate) fn round_to(job: &Job, tolerance: f64) -> Result<Design> {
          if the events have a wild value"
             .into()
     });
-    Err(Error::Invalid(format!(
+    Err(Error::failed(format!(
         "a tolerance of {tolerance} cannot be met: at best {}. {cause}",
         failure.against(tolerance)
     )))
@@ -100,7 +100,7 @@ fn attempts(
         let error = libm::ldexp(first.error, -attempt);
         let quantised = match quantise(quantise::Request { error, ..first }) {
             Ok(quantised) => quantised,
-            Err(cause) if best.is_none() => return Err(invalid(cause)),
+            Err(cause) if best.is_none() => return Err(Error::invalid(cause)),
             // Finer formats have outgrown 62 bits, so what came before is the best there is.
             Err(cause) => {
                 fail(format!("no design: {cause}"));

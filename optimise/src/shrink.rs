@@ -6,14 +6,12 @@ use trigsmith_codegen::fixed::Program;
 use trigsmith_codegen::quantise::{Calibration, CalibrationSet, Quantised, Weighted, quantise};
 use trigsmith_model::Model;
 
-use crate::controller::{Controller, Optimiser};
+use crate::controller::{Controller, Entrant};
 use crate::job::{Job, Part};
 use crate::judge::Margin;
 use crate::price::{Price, price};
 use crate::rounding::{round_to, worst_of};
-use crate::{
-    Attempt, Change, DEFAULT_TOLERANCE, Design, Error, Request, Result, forest, invalid, network,
-};
+use crate::{Attempt, Change, DEFAULT_TOLERANCE, Design, Error, Request, Result, forest, network};
 
 /// With fewer distinct rows than this, too few can be held out to check a smaller model on.
 const FEWEST_ROWS: usize = 200;
@@ -32,13 +30,6 @@ const PATIENCE: [usize; 2] = [6, 8];
 const RETREATS: [f64; 5] = [0.975, 0.96, 0.92, 0.85, 0.7];
 /// The most rows that set the formats which an optimiser leaves open.
 const CALIBRATION_ROWS: usize = 1024;
-
-/// An optimiser that suits a model.
-pub(crate) struct Entrant<'a> {
-    pub name: &'static str,
-    pub change: Change,
-    pub optimiser: Box<dyn Optimiser + 'a>,
-}
 
 /// One optimiser's progress toward the tolerance.
 struct Search<'a> {
@@ -135,8 +126,8 @@ impl Search<'_> {
             job.request.progress.advance(0)?;
             let quantised =
                 match entrant.optimiser.fit(aim).and_then(|fitted| lower(job, &fitted.model)) {
-                    Err(Error::Invalid(cause)) => {
-                        log.push(format!("no design: {cause}"));
+                    Err(error) if !error.is_cancelled() => {
+                        log.push(format!("no design: {error}"));
                         return Ok(None);
                     }
                     quantised => quantised?,
@@ -172,7 +163,7 @@ impl Search<'_> {
 
 /// An optimiser's model in fixed point. What it leaves unpinned is only rounded.
 pub(crate) fn lower(job: &Job, model: &Model) -> Result<Quantised> {
-    model.check().map_err(invalid)?;
+    model.check()?;
     let (set, width) = (&job.calibration_set, model.inputs.len());
     let rows = if model.port_value().0 > 0 { CALIBRATION_ROWS } else { usize::MAX };
     let [typical, probes] = [&set.typical, &set.probes].map(|part| {
@@ -188,13 +179,13 @@ pub(crate) fn lower(job: &Job, model: &Model) -> Result<Quantised> {
         &CalibrationSet { typical, probes, units: set.units.clone(), ..*set },
         error,
     );
-    let quantised = quantise(job.to_quantise(model, &calibration, error)).map_err(invalid)?;
+    let quantised = quantise(job.to_quantise(model, &calibration, error))?;
     let mut ports = quantised.program.inputs.iter().zip(&job.missing);
     if ports.any(|(port, &needed)| needed && port.format.missing.is_none()) {
-        return Err(invalid("it has no code for a missing value"));
+        return Err(Error::invalid("it has no code for a missing value"));
     }
     if !job.keeps_symmetry(&quantised) {
-        return Err(invalid("its scores depend on the order of the particles"));
+        return Err(Error::invalid("its scores depend on the order of the particles"));
     }
     Ok(quantised)
 }

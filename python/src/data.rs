@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use trigsmith::{Columns, Events, Model, Source};
+use trigsmith::{Columns, Error, Events, Model, Source};
 use trigsmith_data::{Column, Features, Labels, Shape, Wanted};
 
-use crate::job::{Error, raise};
+use crate::job::raise;
 
 /// A `trigsmith._data.Table`.
 #[derive(FromPyObject)]
@@ -114,9 +114,9 @@ impl<'py> Cells<'py> {
 fn texts(array: &Bound<PyAny>) -> PyResult<Vec<Arc<str>>> {
     let text = |(row, item): (usize, PyResult<Bound<PyAny>>)| match item?.extract::<&str>() {
         Ok(text) => Ok(text.into()),
-        Err(_) => Err(Error::new_err(format!(
+        Err(_) => Err(raise(Error::invalid(format!(
             "row {row}: the label is missing, or is not text like the others"
-        ))),
+        )))),
     };
     array.call_method0("tolist")?.try_iter()?.enumerate().map(text).collect()
 }

@@ -9,13 +9,15 @@ use pyo3::create_exception;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use trigsmith::{Cancelled, Progress};
+use trigsmith::{Cancelled, ErrorKind, Progress};
+
+use crate::options::worded;
 
 create_exception!(
     trigsmith,
     Error,
     PyValueError,
-    "Bad input or options, with the command line's message."
+    "Why a call failed. Its `kind` tells bad input from a failed check, a file or a tool."
 );
 
 /// How often Ctrl-C is looked for.
@@ -23,11 +25,17 @@ const PATIENCE: Duration = Duration::from_millis(50);
 /// As much as the command line's main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-pub fn raise(error: impl Into<trigsmith::Error>) -> PyErr {
-    match error.into() {
-        trigsmith::Error::Invalid(message) => Error::new_err(message),
-        trigsmith::Error::Cancelled(_) => PyKeyboardInterrupt::new_err(()),
-    }
+pub fn raise(error: trigsmith::Error) -> PyErr {
+    let kind = match error.kind() {
+        ErrorKind::Cancelled => return PyKeyboardInterrupt::new_err(()),
+        ErrorKind::Unsupported => "unsupported",
+        ErrorKind::CheckFailed => "check_failed",
+        ErrorKind::Io => "io",
+        ErrorKind::MissingTool => "missing_tool",
+        _ => "bad_input",
+    };
+    let raised = Error::new_err(worded(error.message()));
+    Python::attach(|py| raised.value(py).setattr("kind", kind)).err().unwrap_or(raised)
 }
 
 /// Passes each stage and note, with the name of a logging level, to the thread that waits.
@@ -46,7 +54,7 @@ impl Progress for Relay<'_> {
     }
 
     fn note(&self, message: &str) {
-        let _ = self.messages.send(("warning", message.into()));
+        let _ = self.messages.send(("warning", worded(message)));
     }
 }
 

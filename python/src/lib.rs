@@ -21,10 +21,16 @@ mod _native {
     #[pymodule_export]
     use super::model::{Handle, import_bytes, load, restore, train, verify};
     #[pymodule_export]
-    use super::report::{begin_study, end_round, report, tally};
+    use super::report::{accumulate, begin_study, end_round, report};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        // For the errors that the package's own Python raises.
+        module.py().get_type::<Error>().setattr("kind", "bad_input")
+    }
 
     /// Runs the command line, and gives its exit code.
     #[pyfunction]

@@ -7,12 +7,14 @@ use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use serde::Serialize;
 use trigsmith::train::Trained;
-use trigsmith::{Columns, Compiled, Error, Model, Predictor, Progress, Silent, compile, files};
-use trigsmith_model::{Evaluator, import};
+use trigsmith::{
+    CheckedModel, Columns, Compiled, Error, Given, Predictor, Progress, Silent, compile, files,
+};
+use trigsmith_model::import;
 
 use crate::data::{Data, Table};
 use crate::job::{self, raise};
-use crate::options::{self, Nothing, Words};
+use crate::options::{self, Nothing, Words, worded};
 
 /// Fewer values than this are predicted sooner than another thread could wake.
 const SMALL_VALUES: usize = 1 << 12;
@@ -43,13 +45,12 @@ pub fn import_bytes(
     missing: Option<f64>,
 ) -> PyResult<Handle> {
     job::run(py, |progress| {
-        let import::Imported { mut model, notes } =
-            import::from_bytes(content).map_err(Error::invalid)?;
+        let import::Imported { model, notes } = import::from_bytes(content)?;
+        let mut model = model.into_model();
         notes.iter().for_each(|note| progress.note(note));
         model.inputs.iter_mut().zip(names).for_each(|(input, name)| input.name = Some(name));
         model.missing_marker = missing.or(model.missing_marker);
-        model.check().map_err(Error::invalid)?;
-        Ok(Handle::float(model))
+        Ok(Handle(CheckedModel::new(model)?.into()))
     })
 }
 
@@ -66,8 +67,16 @@ type Fitted = (Handle, Option<Figures>, Option<Figures>);
 
 /// Gives one model, or a sweep's from the largest down.
 #[pyfunction]
-pub fn train(py: Python, words: Words, table: Option<Table>) -> PyResult<Vec<Fitted>> {
-    let (options, columns) = options::parse(words)?;
+pub fn train(
+    py: Python,
+    words: Words,
+    table: Option<Table>,
+    teacher: Option<&Handle>,
+    ports: Option<&str>,
+) -> PyResult<Vec<Fitted>> {
+    let (mut options, columns) = options::parse::<trigsmith::train::Options>(words)?;
+    options.teacher = options.teacher.or(teacher.map(|live| Given::Value(live.0.model().clone())));
+    options.budget.ports = options.budget.ports.or(options::ports(ports)?);
     let Data { columns, events } = Data::new(table, columns, None, vec![])?;
     let mut trained = job::run(py, |progress| match events {
         None => trigsmith::train::train(&options, &columns, progress),
@@ -83,7 +92,7 @@ pub fn train(py: Python, words: Words, table: Option<Table>) -> PyResult<Vec<Fit
     })?;
     let smaller = std::mem::take(&mut trained.smaller);
     let parts = |Trained { model, quality, size, .. }| {
-        (Handle::float(model), quality.map(figures), size.map(figures))
+        (Handle(model.into()), quality.map(figures), size.map(figures))
     };
     Ok([trained].into_iter().chain(smaller).map(parts).collect())
 }
@@ -106,7 +115,7 @@ pub fn verify(
 }
 
 fn figures(found: impl Serialize + Display) -> Figures {
-    (serde_json::json!(found).to_string(), found.to_string())
+    (options::json(&found), worded(&found.to_string()))
 }
 
 #[pymethods]
@@ -129,7 +138,7 @@ impl Handle {
     }
 
     fn describe(&self) -> String {
-        self.0.to_string()
+        worded(&self.0.to_string())
     }
 
     fn store(&self, py: Python) -> PyResult<Vec<Vec<u8>>> {
@@ -138,9 +147,9 @@ impl Handle {
 
     /// This model's outputs as the inputs of `trees`.
     fn chain(&self, py: Python, trees: &Handle) -> PyResult<Handle> {
-        let [front, trees] = [self, trees].map(|handle| handle.0.model().clone());
-        let model = job::run(py, |_| import::chain(front, trees).map_err(Error::invalid))?;
-        Ok(Handle::float(model))
+        let [front, trees] = [self, trees].map(|handle| handle.0.model().clone().into_model());
+        let model = job::run(py, |_| CheckedModel::new(import::chain(front, trees)?))?;
+        Ok(Handle(model.into()))
     }
 
     /// `file` is where the model came from, which gives the default name.
@@ -150,14 +159,16 @@ impl Handle {
         words: Words,
         table: Option<Table>,
         file: Option<PathBuf>,
+        ports: Option<&str>,
     ) -> PyResult<Handle> {
         let (mut options, columns) = options::parse::<compile::Options>(words)?;
+        options.ports = options.ports.or(options::ports(ports)?);
         options.name = options.name.or(file.as_deref().map(compile::default_name));
         let data = Data::new(table, columns, Some(self.0.model()), vec![])?;
         let compiled = job::run(py, |progress| {
             compile(self.0.model().clone(), data.source(), &options, progress)
         })?;
-        Ok(Handle(Predictor::Fixed(Box::new(compiled))))
+        Ok(Handle(compiled.into()))
     }
 
     /// Writes a float model's file, or a fixed model's folder. For that it gives the manifest.
@@ -209,10 +220,6 @@ impl Handle {
 }
 
 impl Handle {
-    fn float(model: Model) -> Self {
-        Handle(Predictor::Float(Box::new(Evaluator::new(model))))
-    }
-
     fn fixed(&self) -> PyResult<&Compiled> {
         match &self.0 {
             Predictor::Fixed(compiled) => Ok(compiled),

@@ -1,10 +1,10 @@
-//! Reports, in one call or in steps. Between steps a study and its tallies are JSON, which Python
+//! Reports, in one call or in steps. Between steps a study and its statistics are JSON, which Python
 //! can send anywhere.
 
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
-use trigsmith::report::{Options, Report, Study, Tally};
+use trigsmith::report::{Options, Report, Statistics, Study};
 use trigsmith::{Error, Source};
 
 use crate::data::{Data, Table};
@@ -16,7 +16,7 @@ use crate::options::{self, Words};
 type Forms = (String, String, String);
 
 fn forms(report: &Report, folder: Option<&Path>) -> Forms {
-    (serde_json::json!(report).to_string(), report.to_string(), report.page(folder))
+    (options::json(report), options::worded(&report.to_string()), report.page(folder))
 }
 
 #[pyfunction]
@@ -52,35 +52,35 @@ pub fn begin_study(handle: &Handle, words: Words) -> PyResult<String> {
     serde_json::to_string(&study).map_err(|error| raise(Error::invalid(error)))
 }
 
-/// This round's tally of the files in `words`.
+/// This round's statistics of the files in `words`.
 #[pyfunction]
-pub fn tally(py: Python, handle: &Handle, study: &str, words: Words) -> PyResult<String> {
+pub fn accumulate(py: Python, handle: &Handle, study: &str, words: Words) -> PyResult<String> {
     let (_, columns) = options::parse::<Options>(words)?;
     job::run(py, |progress| {
         let study: Study = serde_json::from_str(study).map_err(Error::invalid)?;
-        let tally = study.tally(&handle.0, Source::Files(&columns), progress)?;
-        serde_json::to_string(&tally).map_err(Error::invalid)
+        let statistics = study.accumulate(&handle.0, Source::Files(&columns), progress)?;
+        serde_json::to_string(&statistics).map_err(Error::invalid)
     })
 }
 
-/// Ends a round with its tallies, which may still be arriving. Gives the study, and the report
+/// Ends a round with the statistics of its parts, which may still be arriving. Gives the study, and the report
 /// unless another round is needed.
 #[pyfunction]
 pub fn end_round(
     py: Python,
     handle: &Handle,
     study: &str,
-    tallies: &Bound<PyAny>,
+    parts: &Bound<PyAny>,
     folder: Option<PathBuf>,
 ) -> PyResult<(String, Option<Forms>)> {
-    let mut sum: Option<Tally> = None;
-    for text in tallies.try_iter()? {
+    let mut sum: Option<Statistics> = None;
+    for text in parts.try_iter()? {
         let text: String = text?.extract()?;
         job::run(py, |_| {
-            let tally = serde_json::from_str(&text).map_err(Error::invalid)?;
+            let statistics = serde_json::from_str(&text).map_err(Error::invalid)?;
             match &mut sum {
-                Some(sum) => sum.merge(tally)?,
-                None => sum = Some(tally),
+                Some(sum) => sum.merge(statistics)?,
+                None => sum = Some(statistics),
             }
             Ok(())
         })?;

@@ -25,8 +25,8 @@ def test_training_takes_arrays_lists_and_a_live_teacher(trained, events):
     network = trigsmith.train("mlp", x, label=labels, hidden=[6, 4], epochs=20, hold_out=0)
     assert network.quality is None
     assert np.corrcoef(network.predict(x), events.label)[0, 1] > 0.4
-    pupil = trigsmith.train("tree", events, teacher=trained, depth=6)
-    assert np.corrcoef(pupil.predict(events), trained.predict(events))[0, 1] > 0.9
+    student = trigsmith.train("tree", events, teacher=trained, depth=6)
+    assert np.corrcoef(student.predict(events), trained.predict(events))[0, 1] > 0.9
 
 
 def test_a_sweep_gives_each_model_and_its_size(trained, events, monkeypatch):

@@ -30,13 +30,13 @@ def test_a_report_has_the_command_lines_figures_and_shows_in_a_notebook(
 
 
 class Crash(WorkerPlugin):
-    """Kills the first worker that finishes a tally, before it can hand that over."""
+    """Kills the first worker that finishes its statistics, before it can hand that over."""
 
     def __init__(self, marker):
         self.marker = marker
 
     def transition(self, key, start, finish, **more):
-        if finish == "memory" and "tally" in str(key):
+        if finish == "memory" and "accumulate" in str(key):
             try:
                 self.marker.touch(exist_ok=False)
             except FileExistsError:

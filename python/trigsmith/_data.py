@@ -36,7 +36,7 @@ class Table:
         self.arrays.append(array)
 
 
-def prepare(data: Data | None, options: dict[str, Any]) -> tuple[list[str], Table | None]:
+def prepare(data: Data | None, options: Mapping[str, Any]) -> tuple[list[str], Table | None]:
     """The command line's words, and the events if they are in memory."""
     arrays = [name for name in _COLUMN_OPTIONS if np.ndim(options.get(name, "")) > 0]
     if data is None or files(data):
@@ -57,7 +57,7 @@ def files(data: Any) -> list[File]:
     return list(items) if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
-def words(options: dict[str, Any]) -> list[str]:
+def words(options: Mapping[str, Any]) -> list[str]:
     result = []
     for name, value in options.items():
         flag = "--" + name.removesuffix("_").replace("_", "-")

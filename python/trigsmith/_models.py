@@ -1,17 +1,24 @@
 """Float and fixed models, and the three ways to get one."""
 
+from __future__ import annotations
+
 import json
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _frameworks, _native
 from ._data import Data, File, files, flat_rows, prepare
+from ._options import CompileOptions, EventOptions, Kind, ReportOptions, TrainOptions, VerifyOptions
 from ._results import Report, Result, Verification
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -27,7 +34,7 @@ class _Model:
         """The names of the inputs, if they have any."""
         return self._handle.features
 
-    def predict(self, x: Data, raw: bool = False, **options: Any) -> NDArray[np.float64]:
+    def predict(self, x: Data, raw: bool = False, **options: Unpack[EventOptions]) -> NDArray[np.float64]:
         """What the source framework predicts, or with `raw` the scores before the link.
 
         The result has a value for each event, or a row if the model has several outputs.
@@ -41,7 +48,7 @@ class _Model:
             scores = self._handle.predict(*prepare(x, options), raw)
         return scores if self._outputs == 1 else scores.reshape(-1, self._outputs)
 
-    def report(self, data: Data | None = None, executor: Any = None, **options: Any) -> Report:
+    def report(self, data: Data | None = None, executor: Any = None, **options: Unpack[ReportOptions]) -> Report:
         """Finds the cut for a rate, the signal that it keeps, and what fixed point changed.
 
         With an `executor`, such as a Dask client, each file of `data` is a task.
@@ -53,9 +60,9 @@ class _Model:
         parts = [prepare(os.path.abspath(file), options)[0] for file in files(data)]
         study, forms = _native.begin_study(self._handle, parts[0]), None
         while forms is None:
-            tasks = [executor.submit(_tally, self, study, words) for words in parts]
-            tallies = (task.result() for task in tasks)
-            study, forms = _native.end_round(self._handle, study, tallies, self._folder)
+            tasks = [executor.submit(_accumulate, self, study, words) for words in parts]
+            parts = (task.result() for task in tasks)
+            study, forms = _native.end_round(self._handle, study, parts, self._folder)
         return Report(*forms)
 
     def __repr__(self) -> str:
@@ -68,8 +75,8 @@ class _Model:
         vars(self).update(state, _handle=_native.restore(state["_handle"]))
 
 
-def _tally(model: _Model, study: str, words: list[str]) -> str:
-    return _native.tally(model._handle, study, words)
+def _accumulate(model: _Model, study: str, words: list[str]) -> str:
+    return _native.accumulate(model._handle, study, words)
 
 
 class FloatModel(_Model):
@@ -79,7 +86,7 @@ class FloatModel(_Model):
     """How good training found the method to be."""
     size: Result | None = None
     """What a model that was trained with `luts` takes of an FPGA."""
-    smaller: tuple["FloatModel", ...] = ()
+    smaller: tuple[FloatModel, ...] = ()
     """The other models of a sweep, the largest first."""
 
     def write(self, path: File) -> None:
@@ -99,7 +106,7 @@ class FixedModel(_Model):
         """Generates the code, and writes the folder whole or not at all."""
         self.manifest = json.loads(self._handle.write(folder) or "")
 
-    def verify(self, data: Data | None = None, **options: Any) -> Verification:
+    def verify(self, data: Data | None = None, **options: Unpack[VerifyOptions]) -> Verification:
         """Builds and runs the generated code on edge cases, and on `data` if it is given.
 
         A model that was loaded from a folder checks the files that are there.
@@ -122,29 +129,35 @@ def load(model: Any) -> FloatModel | FixedModel:
     return FloatModel(handle) if handle.manifest is None else FixedModel(handle, model)
 
 
-def compile(model: Any, data: Data | None = None, **options: Any) -> FixedModel:
+def compile(model: Any, data: Data | None = None, **options: Unpack[CompileOptions]) -> FixedModel:
     """Turns a model, as `load` takes it, into fixed point.
 
     `data` is a sample of events, on which the formats are chosen and the error is measured. Trees
     can do without.
     """
-    words, table = prepare(data, options)
+    ports = _take_ports(others := dict(options))
+    words, table = prepare(data, others)
     file = model if isinstance(model, str | os.PathLike) else None
-    return FixedModel(load(model)._handle.compile(words, table, file))
+    return FixedModel(load(model)._handle.compile(words, table, file, ports))
 
 
-def train(kind: str, data: Data | None = None, **options: Any) -> FloatModel:
+def train(kind: Kind, data: Data | None = None, **options: Unpack[TrainOptions]) -> FloatModel:
     """Fits a model. `label` and `weight` are columns' names, or arrays with a value per event."""
-    with tempfile.TemporaryDirectory() as scratch:
-        teacher = options.get("teacher")
-        if not isinstance(teacher, str | os.PathLike | None):
-            options["teacher"] = Path(scratch, "teacher")
-            load(teacher).write(options["teacher"])
-        words, table = prepare(data, options)
-        trained = _native.train([*words, "--", kind], table)
+    ports, teacher = _take_ports(others := dict(options)), None
+    if not isinstance(others.get("teacher"), str | os.PathLike | None):
+        teacher = load(others.pop("teacher"))._handle
+    words, table = prepare(data, others)
+    trained = _native.train([*words, "--", kind], table, teacher, ports)
     models = []
     for handle, quality, size in trained:
         models.append(model := FloatModel(handle))
         model.quality, model.size = (found and Result(*found) for found in (quality, size))
     models[0].smaller = tuple(models[1:])
     return models[0]
+
+
+def _take_ports(options: dict[str, Any]) -> str | None:
+    """Removes ports that are given as a mapping, and gives them as JSON."""
+    if not isinstance(options.get("ports"), Mapping):
+        return None
+    return json.dumps(options.pop("ports"), default=lambda number: number.tolist())

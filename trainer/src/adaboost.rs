@@ -8,9 +8,9 @@ use std::convert::Infallible;
 use trigsmith_data::Progress;
 use trigsmith_model::{Child, Forest, Function, Growth, Link, Model, Split, Task, Tree};
 
-use crate::error::require;
-use crate::grow::{self, Bins, Grower, Pulls, Rules};
+use crate::grow::{self, Bins, Gradients, Grower, Rules};
 use crate::{Result, Sample, random};
+use trigsmith_common::require;
 
 /// How many times the noise of negative weights a tree's odds allow for.
 const CAUTION: f64 = 10.0;
@@ -40,7 +40,7 @@ pub fn fit(sample: &Sample, options: &Options, progress: &dyn Progress) -> Resul
     let rules = Rules::averaging(options.depth, options.min_leaf, [0.0, 1.0]);
     rules.check(options.trees)?;
     require(options.learning_rate > 0.0 && options.learning_rate <= 2.0, || {
-        format!("--learning-rate is {}, but must be above 0 and at most 2", options.learning_rate)
+        format!("[[learning_rate]] is {}, but must be above 0 and at most 2", options.learning_rate)
     })?;
     let trees = rayon::scope(|_| boost(sample, options, &rules, progress))?;
     let forest = Forest { base: vec![0.0; sample.outputs()], trees };
@@ -67,11 +67,11 @@ fn boost(
     let mut trees = vec![];
     while trees.len() < options.trees {
         let fitted = |event: usize| sample.weights()[event] != 0.0;
-        let tree = grower.grow(&masses.pulls, fitted, rules, &mut random);
+        let tree = grower.grow(&masses.gradients, fitted, rules, &mut random);
         let votes: Vec<usize> = tree.leaves.chunks(tree.width).map(favourite).collect();
         let vote = |event: usize| votes[grower.leaves()[event] as usize];
-        let tally = masses.tally(vote);
-        let odds = tally.odds(masses.classes).min(BEST_ODDS);
+        let outcome = masses.outcome(vote);
+        let odds = outcome.odds(masses.classes).min(BEST_ODDS);
         if odds <= 1.0 + 1e-9 {
             progress.note(&format!("stopped at {} trees: the next is only chance", trees.len()));
             break;
@@ -83,7 +83,7 @@ fn boost(
             break;
         }
         let factor = libm::exp(say);
-        let scale = sample.len() as f64 / (tally.right + factor * tally.wrong);
+        let scale = sample.len() as f64 / (outcome.right + factor * outcome.wrong);
         masses.scale(vote, [scale * factor, scale]);
         progress.advance(1)?;
     }
@@ -127,14 +127,14 @@ fn voting_tree(tree: &Tree<f64>, votes: &[usize], say: f64) -> Tree<f64> {
 }
 
 /// The net weight that a tree's votes get right and wrong.
-struct Tally {
+struct Outcome {
     right: f64,
     wrong: f64,
     /// The statistical error that the negative weights bring.
     noise: f64,
 }
 
-impl Tally {
+impl Outcome {
     /// How much better than chance the votes are.
     fn odds(&self, classes: usize) -> f64 {
         // Boosting a negative weight lowers the error, which boosts it further. Adding some noise
@@ -153,7 +153,7 @@ impl Tally {
 struct Masses {
     classes: usize,
     masses: Vec<f64>,
-    pulls: Pulls,
+    gradients: Gradients,
 }
 
 impl Masses {
@@ -163,12 +163,13 @@ impl Masses {
             (0..classes).map(move |class| f64::from(weight * sample.membership(event, class)))
         };
         let masses = sample.weights().iter().enumerate().flat_map(of_event).collect();
-        let mut new = Masses { classes, masses, pulls: Pulls::new(sample.len(), sample.outputs()) };
+        let mut new =
+            Masses { classes, masses, gradients: Gradients::new(sample.len(), sample.outputs()) };
         new.scale(|_| 0, [1.0; 2]);
         new
     }
 
-    fn tally(&self, vote: impl Fn(usize) -> usize) -> Tally {
+    fn outcome(&self, vote: impl Fn(usize) -> usize) -> Outcome {
         let (mut right, mut total, mut squares) = (0.0, 0.0, 0.0);
         for (event, masses) in self.masses.chunks_exact(self.classes).enumerate() {
             let weight: f64 = masses.iter().sum();
@@ -176,20 +177,20 @@ impl Masses {
             total += weight;
             squares += if weight < 0.0 { weight * weight } else { 0.0 };
         }
-        Tally { right, wrong: total - right, noise: f64::sqrt(squares) }
+        Outcome { right, wrong: total - right, noise: f64::sqrt(squares) }
     }
 
     /// Multiplies what the votes get wrong by the first factor, and the rest by the second.
     fn scale(&mut self, vote: impl Fn(usize) -> usize, factors: [f64; 2]) {
         // Two classes have one output, the signal's.
-        let skipped = self.classes - self.pulls.outputs();
+        let skipped = self.classes - self.gradients.outputs();
         for (event, masses) in self.masses.chunks_exact_mut(self.classes).enumerate() {
             let vote = vote(event);
             for (class, mass) in masses.iter_mut().enumerate() {
                 *mass = (*mass * factors[usize::from(class == vote)]).clamp(-1e20, 1e20);
             }
             let weight = masses.iter().sum::<f64>() as f32;
-            self.pulls.set(event, weight, |output| masses[skipped + output] as f32);
+            self.gradients.set(event, weight, |output| masses[skipped + output] as f32);
         }
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use trigsmith_data::Progress;
 use trigsmith_model::{Forest, Link, Model, Task, Tree};
 
-use crate::grow::{self, Bins, Grower, Pulls, Rules};
+use crate::grow::{self, Bins, Gradients, Grower, Rules};
 use crate::{Result, Sample, random};
 
 /// The settings of averaged trees.
@@ -126,7 +126,7 @@ fn grow_all(
     let abreast = threads.min(options.trees);
     let planter = |_| Planter {
         grower: Grower::new(&bins, threads / abreast),
-        pulls: Pulls::new(sample.len(), sample.outputs()),
+        gradients: Gradients::new(sample.len(), sample.outputs()),
         draws: vec![1; sample.len()],
     };
     let mut planters: Vec<Planter> = (0..abreast).map(planter).collect();
@@ -152,7 +152,7 @@ fn grow_all(
 /// What one thread needs to grow trees.
 struct Planter<'a> {
     grower: Grower<'a>,
-    pulls: Pulls,
+    gradients: Gradients,
     /// How often the last tree drew each event.
     draws: Vec<u8>,
 }
@@ -178,9 +178,9 @@ impl Planter<'_> {
             let weight = f32::from(draws) * weight;
             let target =
                 |output| (f64::from(sample.target(event, output)) - centres[output]) as f32;
-            self.pulls.set(event, weight, |output| weight * target(output));
+            self.gradients.set(event, weight, |output| weight * target(output));
         }
         let fitted = |event: usize| (self.draws[event] > 0) & (sample.weights()[event] != 0.0);
-        self.grower.grow(&self.pulls, fitted, rules, &mut random)
+        self.grower.grow(&self.gradients, fitted, rules, &mut random)
     }
 }

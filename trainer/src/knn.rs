@@ -4,8 +4,8 @@ use trigsmith_data::Progress;
 pub use trigsmith_model::Distance;
 use trigsmith_model::{Link, Model, Neighbours, Op, Value};
 
-use crate::error::require;
 use crate::{Result, Sample};
+use trigsmith_common::require;
 
 /// The settings of nearest neighbours.
 #[derive(Clone, Debug)]
@@ -38,13 +38,15 @@ pub fn fit(sample: &Sample, options: &Options, progress: &dyn Progress) -> Resul
     let events: Vec<usize> = (0..sample.len()).filter(|&e| sample.weights()[e] != 0.0).collect();
     require((1..=events.len()).contains(&options.neighbours), || {
         let (neighbours, rows) = (options.neighbours, events.len());
-        format!("--neighbours is {neighbours}, but must be from 1 to the {rows} rows with a weight")
+        format!(
+            "[[neighbours]] is {neighbours}, but must be from 1 to the {rows} rows with a weight"
+        )
     })?;
     require(
         !matches!(options.distance, Distance::Minkowski(p) if !Distance::POWERS.contains(&p)),
         || {
             format!(
-                "--power must be from {} to {}",
+                "[[power]] must be from {} to {}",
                 Distance::POWERS.start(),
                 Distance::POWERS.end()
             )

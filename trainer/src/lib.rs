@@ -5,7 +5,6 @@
 
 pub mod adaboost;
 pub mod bdt;
-mod error;
 pub mod forest;
 mod grow;
 pub mod knn;
@@ -15,8 +14,8 @@ pub mod quality;
 pub mod random;
 mod sample;
 
-pub use error::{Error, Result, require};
 pub use sample::{Sample, Targets};
+pub use trigsmith_common::{Error, Result};
 
 /// Where the first of the highest scores is.
 fn highest(scores: &[f64]) -> usize {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 use trigsmith_model::{Evaluator, Input, Link, Model, Task};
 
-use crate::error::require;
 use crate::{Error, Result, random};
+use trigsmith_common::{Moments, require};
 
 /// The largest target. Weighted sums of larger ones could overflow an `f32`.
 const MAX_TARGET: f32 = 1e24;
@@ -109,7 +109,7 @@ impl Sample {
         if let Some(at) = any.then(|| features.iter().position(|x| x.is_infinite())).flatten() {
             let (name, event) = (&names[at % names.len()], at / names.len() + 1);
             let cause = "is infinite or too large for a 32-bit float";
-            return Err(Error::Invalid(format!("{name:?} of event {event} {cause}")));
+            return Err(Error::invalid(format!("{name:?} of event {event} {cause}")));
         }
         targets.check(events)?;
         let weights = weights.map_or(Ok(vec![1.0; events]), |given| scaled(given, events))?;
@@ -246,7 +246,7 @@ impl Sample {
         let missing = any.then(find).flatten();
         missing.map_or(Ok(()), |feature| {
             let name = &self.names[feature];
-            Err(Error::Invalid(format!(
+            Err(Error::invalid(format!(
                 "{name:?} has missing values, which {method} does not take"
             )))
         })
@@ -254,22 +254,11 @@ impl Sample {
 
     /// Each feature's mean and standard deviation, by the magnitudes of the weights.
     pub fn spread(&self) -> (Vec<f64>, Vec<f64>) {
-        // Measured from one of the events, so that an offset does not swamp the variance.
-        let origin = self.row(self.weights.iter().position(|&w| w != 0.0).unwrap_or(0));
-        let (mut total, mut sums) = (0.0, vec![[0.0; 2]; self.width()]);
+        let mut all = vec![Moments::default(); self.width()];
         for (row, weight) in self.rows().zip(&self.weights) {
-            let weight = f64::from(weight.abs());
-            total += weight;
-            for ((sums, &x), &origin) in sums.iter_mut().zip(row).zip(origin) {
-                let x = f64::from(x) - f64::from(origin);
-                *sums = [sums[0] + weight * x, sums[1] + weight * x * x];
-            }
+            all.iter_mut().zip(row).for_each(|(all, &x)| all.add(x.into(), weight.abs().into()));
         }
-        let of_feature = |(sums, &origin): (&[f64; 2], &f32)| {
-            let [mean, square] = sums.map(|sum| sum / total);
-            (f64::from(origin) + mean, (square - mean * mean).max(0.0).sqrt())
-        };
-        sums.iter().zip(origin).map(of_feature).unzip()
+        all.iter().map(|all| (all.mean, all.deviation())).unzip()
     }
 
     /// The same events with other weights.

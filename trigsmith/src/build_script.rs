@@ -15,7 +15,8 @@ use trigsmith_codegen::emit::{names, rust};
 use trigsmith_codegen::mcu::Core;
 
 use crate::compile::{Optimize, Options, Target, compile_file};
-use crate::{Columns, Compiled, Error, Progress, Result, Source, files};
+use crate::hint::{self, Hint};
+use crate::{Columns, Compiled, Error, Given, Progress, Result, Source, files};
 
 /// A module to generate.
 pub struct Module {
@@ -32,7 +33,9 @@ struct Cargo;
 
 impl Progress for Cargo {
     fn note(&self, message: &str) {
-        message.lines().for_each(|line| println!("cargo::warning={line}"));
+        hint::word(message, Hint::as_field)
+            .lines()
+            .for_each(|line| println!("cargo::warning={line}"));
     }
 }
 
@@ -51,7 +54,7 @@ impl Module {
 
     /// Declares the formats of the inputs and outputs.
     pub fn ports(mut self, file: impl Into<PathBuf>) -> Self {
-        self.options.ports = Some(file.into());
+        self.options.ports = Some(Given::File(file.into()));
         self
     }
 
@@ -70,7 +73,13 @@ impl Module {
         };
         let folder = Path::new(&variable("OUT_DIR")?).join(&self.name);
         let core = Core::of_target(&variable("TARGET")?);
-        for path in self.columns.data.iter().chain(&self.options.ports).chain([&self.model]) {
+        for path in self
+            .columns
+            .data
+            .iter()
+            .chain(self.options.ports.iter().flat_map(Given::file))
+            .chain([&self.model])
+        {
             // `FILE.root:TREE` is not a path.
             let text = path.to_string_lossy();
             let file =

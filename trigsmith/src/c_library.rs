@@ -39,7 +39,7 @@ impl Options {
             (Core::CortexM0, FloatAbi::Soft) => "thumbv6m-none-eabi",
             (Core::CortexM0, FloatAbi::Hard) => {
                 return Err(Error::invalid(
-                    "--float-abi hard needs an FPU, and a Cortex-M0 has none",
+                    "[[float_abi=hard]] needs an FPU, and a Cortex-M0 has none",
                 ));
             }
             (Core::CortexM4, FloatAbi::Soft) => "thumbv7em-none-eabi",
@@ -67,7 +67,7 @@ pub fn write(
         return Err(Error::in_file(path)("trigsmith did not write it, and will not replace it"));
     }
     if !dir.join("rust").is_dir() {
-        return Err(Error::in_file(dir)("the folder has no rust: compile with --emit rust"));
+        return Err(Error::in_file(dir)("the folder has no rust: compile with [[emit=rust]]"));
     }
     progress.start("Building the library", None);
     let (header, library) = compiled.with_design(|design| {

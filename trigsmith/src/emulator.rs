@@ -15,7 +15,9 @@ pub fn build(dir: &Path, library: &Path, progress: &dyn Progress) -> Result<Outc
     let compiled = Compiled::open(dir)?;
     let (program, manifest) = (&compiled.program, &compiled.manifest);
     if !manifest.options.emit.iter().any(|language| language.name() == "hls") {
-        return Err(Error::in_file(dir)("the emulator wraps the HLS C++: compile with --emit hls"));
+        return Err(Error::in_file(dir)(
+            "the emulator wraps the HLS C++: compile with [[emit=hls]]",
+        ));
     }
     if library.extension().is_none_or(|extension| extension != "so") {
         return Err(Error::in_file(library)(
@@ -36,6 +38,6 @@ pub fn build(dir: &Path, library: &Path, progress: &dyn Progress) -> Result<Outc
         }
         Ok((_, outcome)) => Ok(outcome),
         Err(Failure::Broken(cause)) => Ok(Outcome { failure: Some(cause), ..Outcome::default() }),
-        Err(Failure::Unavailable(cause)) => Err(Error::invalid(cause)),
+        Err(unavailable) => Err(unavailable.into()),
     }
 }

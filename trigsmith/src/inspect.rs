@@ -185,7 +185,7 @@ impl Display for Summary<'_> {
             (Some(_), _) => write_score_error(f, &rules, rows, tolerance)?,
             (None, Some(error)) => writeln!(
                 f,
-                "Score error not measured: give --data for that. On seeded rows it is {error:.4}."
+                "Score error not measured: give [[data]] for that. On seeded rows it is {error:.4}."
             )?,
             (None, None) => {
                 writeln!(f, "Score error not measured: the float scores did not vary.")?

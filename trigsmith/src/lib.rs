@@ -1,6 +1,9 @@
 //! A compiler from trained models to trigger firmware.
 //!
 //! This is the one library API. The command line and the Python package are thin fronts over it.
+//! [`train::train`] or [`load_model`] gives a [`CheckedModel`], [`compile()`] makes that a
+//! [`Compiled`] one, and [`Compiled::write`] generates its code. `examples/firmware.rs` goes from
+//! events to a verified folder.
 
 pub mod build_script;
 #[cfg(feature = "verify")]
@@ -12,14 +15,14 @@ pub mod compile;
 pub mod demo;
 #[cfg(feature = "verify")]
 pub mod emulator;
-mod error;
 pub mod files;
 pub mod folder;
-pub mod inspect;
+mod given;
+mod inspect;
 mod parts;
 #[cfg(feature = "verify")]
 pub mod patterns;
-pub mod predict;
+mod predict;
 pub mod report;
 mod reservoir;
 mod saturation;
@@ -31,8 +34,9 @@ pub mod train;
 pub mod verify;
 
 pub use compile::{Compiled, compile};
-pub use error::{Error, Result};
+pub use given::Given;
 pub use predict::{Predictor, load, load_model};
 pub use source::{Source, features_of};
-pub use trigsmith_data::{Cancelled, Columns, Events, Missing, Progress, Silent};
-pub use trigsmith_model::Model;
+pub use trigsmith_common::{Cancelled, Error, ErrorKind, Progress, Result, Silent, hint};
+pub use trigsmith_data::{Columns, Events, Labels, Missing};
+pub use trigsmith_model::{CheckedModel, Model};

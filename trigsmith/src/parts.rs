@@ -1,7 +1,6 @@
 //! A model as bytes in memory, for a front that sends it to another process.
 
 use trigsmith_codegen::fixed::Program;
-use trigsmith_model::Evaluator;
 
 use crate::{Compiled, Error, Model, Predictor, Result};
 
@@ -18,13 +17,12 @@ impl Predictor {
 
     /// The inverse of [`Predictor::to_parts`].
     pub fn from_parts(parts: &[Vec<u8>]) -> Result<Self> {
-        let read = |model| Model::from_json(model).map_err(Error::invalid);
         match parts {
-            [model] => Ok(Predictor::Float(Box::new(Evaluator::new(read(model)?)))),
+            [model] => Ok(Model::from_json(model)?.into()),
             [model, program, manifest] => {
-                let program = Program::from_text(program).map_err(Error::invalid)?;
+                let (model, program) = (Model::from_json(model)?, Program::from_text(program)?);
                 let manifest = serde_json::from_slice(manifest).map_err(Error::invalid)?;
-                Ok(Predictor::Fixed(Box::new(Compiled::new(read(model)?, program, manifest)?)))
+                Ok(Compiled::new(model, program, manifest)?.into())
             }
             _ => Err(Error::invalid("these are not the parts of a model")),
         }

@@ -82,12 +82,12 @@ impl Timing {
         let needed = latency.saturating_add(SPARE_CLOCKS + 1);
         if interval < least {
             return Err(Error::invalid(format!(
-                "--interval is {interval}, but this design needs {least} or more"
+                "[[interval]] is {interval}, but this design needs {least} or more"
             )));
         }
         if !(needed..=MAX_FRAMES).contains(&frames) {
             return Err(Error::invalid(format!(
-                "--frames is {frames}, but must be from {needed} (a latency of {latency} and {SPARE_CLOCKS} spare clocks after an event) to {MAX_FRAMES}"
+                "[[frames]] is {frames}, but must be from {needed} (a latency of {latency} and {SPARE_CLOCKS} spare clocks after an event) to {MAX_FRAMES}"
             )));
         }
         Ok(Timing { frames, interval, latency })
@@ -151,12 +151,12 @@ pub fn check(
     let compiled = Compiled::open(dir)?;
     let [input_bus, output_bus] = buses(&compiled, links)?;
     let events = input_bus
-        .events(&read(inputs, &input_bus, "--input-links")?)
+        .events(&read(inputs, &input_bus, "[[input_links]]")?)
         .map_err(Error::in_file(inputs))?;
     let Some(&(first, _)) = events.first() else {
         return Err(Error::in_file(inputs)("it has no valid frames, so there is nothing to check"));
     };
-    let captured = read(captured, &output_bus, "--output-links")?;
+    let captured = read(captured, &output_bus, "[[output_links]]")?;
     let answers = Vec::from_iter(
         events.iter().map(|(clock, codes)| (*clock, compiled.program.interpret(codes))),
     );
@@ -180,8 +180,8 @@ fn buses<'a>(compiled: &'a Compiled, links: &Links) -> Result<[Bus<'a>; 2]> {
     };
     let program = &compiled.program;
     Ok([
-        bus(&program.inputs, &links.input_links, "--input-links")?,
-        bus(&program.outputs, &links.output_links, "--output-links")?,
+        bus(&program.inputs, &links.input_links, "[[input_links]]")?,
+        bus(&program.outputs, &links.output_links, "[[output_links]]")?,
     ])
 }
 
@@ -195,13 +195,13 @@ fn events(
     let (program, limit) = (&compiled.program, options.events.unwrap_or(10_000));
     let (given, ports) = (options.thresholds.len(), compiled.manifest.options.thresholds);
     if limit == 0 {
-        return Err(Error::invalid("--events must be at least 1"));
+        return Err(Error::invalid("[[events]] must be at least 1"));
     }
     if given > 0
         && (given != ports || !source.is_given() || options.thresholds.iter().any(|x| x.is_nan()))
     {
         return Err(Error::invalid(format!(
-            "--thresholds needs --data, and a number for each of the design's {ports} threshold inputs"
+            "[[thresholds]] needs [[data]], and a number for each of the design's {ports} threshold inputs"
         )));
     }
     if !source.is_given() {
@@ -221,7 +221,7 @@ fn events(
         );
         if codes.len() > wanted {
             progress
-                .note(&format!("Only the first {limit} events are written; --events sets that."));
+                .note(&format!("Only the first {limit} events are written; [[events]] sets that."));
             codes.truncate(wanted);
             break;
         }

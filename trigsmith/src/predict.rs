@@ -7,7 +7,8 @@ use trigsmith_codegen::plan::{self, Engine, MissingInput};
 use trigsmith_model::{Evaluator, import};
 
 use crate::folder::Saturation;
-use crate::{Compiled, Error, Events, Model, Progress, Result};
+use crate::source::check_events;
+use crate::{CheckedModel, Compiled, Error, Events, Progress, Result};
 
 /// About how many codes one thread works on at a time.
 const CODES_PER_TASK: usize = 1 << 14;
@@ -18,13 +19,13 @@ pub type Encoded<T> = std::result::Result<T, MissingInput>;
 /// A float model, or a compiled one.
 pub enum Predictor {
     /// A model file.
-    Float(Box<Evaluator<Model>>),
+    Float(Box<Evaluator<CheckedModel>>),
     /// A compiled folder.
     Fixed(Box<Compiled>),
 }
 
 /// Reads a model file of any kind that trigsmith knows.
-pub fn load_model(path: &Path, progress: &dyn Progress) -> Result<Model> {
+pub fn load_model(path: &Path, progress: &dyn Progress) -> Result<CheckedModel> {
     if path.is_dir() {
         let advice = "this is a folder; the float model of a compiled one is its model.json";
         return Err(Error::in_file(path)(advice));
@@ -37,23 +38,36 @@ pub fn load_model(path: &Path, progress: &dyn Progress) -> Result<Model> {
 /// Reads a model file or a compiled folder.
 pub fn load(path: &Path, progress: &dyn Progress) -> Result<Predictor> {
     Ok(if path.is_dir() {
-        Predictor::Fixed(Box::new(Compiled::open(path)?))
+        Compiled::open(path)?.into()
     } else {
-        Predictor::Float(Box::new(Evaluator::new(load_model(path, progress)?)))
+        load_model(path, progress)?.into()
     })
+}
+
+impl From<CheckedModel> for Predictor {
+    fn from(model: CheckedModel) -> Self {
+        Predictor::Float(Box::new(Evaluator::new(model)))
+    }
+}
+
+impl From<Compiled> for Predictor {
+    fn from(compiled: Compiled) -> Self {
+        Predictor::Fixed(Box::new(compiled))
+    }
 }
 
 impl Predictor {
     /// The float model.
-    pub fn model(&self) -> &Model {
+    pub fn model(&self) -> &CheckedModel {
         match self {
-            Predictor::Float(evaluator) => evaluator.model(),
+            Predictor::Float(evaluator) => evaluator.inner(),
             Predictor::Fixed(compiled) => &compiled.model,
         }
     }
 
     /// What the source framework predicts for each event, or with `raw` the scores before the link.
     pub fn predict(&self, events: &Events, raw: bool) -> Result<Vec<f64>> {
+        check_events(self.model(), events)?;
         match self {
             Predictor::Float(model) if raw => Ok(model.scores(&events.features)),
             Predictor::Float(model) => Ok(model.predict(&events.features)),
@@ -66,13 +80,20 @@ impl Predictor {
 
 impl Compiled {
     /// The fixed model's predictions for rows of features, or with `raw` its scores, on all cores.
-    pub fn predict<F: Copy + Into<f64> + Sync>(&self, rows: &[F], raw: bool) -> Encoded<Vec<f64>> {
+    pub(crate) fn predict<F: Copy + Into<f64> + Sync>(
+        &self,
+        rows: &[F],
+        raw: bool,
+    ) -> Encoded<Vec<f64>> {
         let events = rows.len() / self.model.inputs.len();
         let mut results = vec![0.0; events * self.program.score_formats.len()];
         self.predict_into(rows, raw, &mut results).map(|()| results)
     }
 
-    /// The same, into `results`, which has a place for each output of each row.
+    /// The same, into `results`.
+    ///
+    /// # Panics
+    /// Unless `results` has a place for each output of each row.
     pub fn predict_into<F: Copy + Into<f64> + Sync>(
         &self,
         rows: &[F],
@@ -80,6 +101,8 @@ impl Compiled {
         results: &mut [f64],
     ) -> Encoded<()> {
         let (program, count) = (&self.program, self.program.score_formats.len());
+        let fits = rows.len() * count == results.len() * self.model.inputs.len();
+        assert!(fits, "each row has a value for each input, and a place for each output");
         let linked = self.manifest.options.link && !raw;
         let (engine, width) = if linked {
             (self.engine(), program.outputs.len())
@@ -109,7 +132,7 @@ impl Compiled {
 
     /// For each row of features, the codes of all input ports and then of all output ports. The
     /// threshold inputs take `thresholds`, or 0.
-    pub fn codes(&self, rows: &[f64], thresholds: &[f64]) -> Encoded<Vec<i64>> {
+    pub(crate) fn codes(&self, rows: &[f64], thresholds: &[f64]) -> Encoded<Vec<i64>> {
         let (ins, outs) = (self.program.inputs.len(), self.program.outputs.len());
         let mut results = vec![0; rows.len() / self.model.inputs.len() * (ins + outs)];
         self.in_tasks(rows, &mut results, ins + outs, |rows, results| {
@@ -126,7 +149,11 @@ impl Compiled {
     }
 
     /// The codes of all input ports for rows of features, on this thread.
-    pub fn encode<F: Copy + Into<f64>>(&self, rows: &[F], thresholds: &[f64]) -> Encoded<Vec<i64>> {
+    pub(crate) fn encode<F: Copy + Into<f64>>(
+        &self,
+        rows: &[F],
+        thresholds: &[f64],
+    ) -> Encoded<Vec<i64>> {
         let (ports, features) = (&self.program.inputs, self.model.inputs.len());
         let mut codes = vec![0; rows.len() / features * ports.len()];
         let (engine, is_direct) =
@@ -142,7 +169,7 @@ impl Compiled {
     }
 
     /// How often rows of features are past the ports' ranges.
-    pub fn saturation(&self, rows: &[f64]) -> Saturation {
+    pub(crate) fn saturation(&self, rows: &[f64]) -> Saturation {
         let features = self.model.inputs.len();
         if rows.is_empty() {
             return Saturation::default();
@@ -209,12 +236,15 @@ impl Compiled {
     }
 
     /// For `map_err`: says where in `events` a value is missing, and what to do.
-    pub fn missing_in<'a>(&'a self, events: &'a Events) -> impl Fn(MissingInput) -> Error + 'a {
+    pub(crate) fn missing_in<'a>(
+        &'a self,
+        events: &'a Events,
+    ) -> impl Fn(MissingInput) -> Error + 'a {
         |MissingInput { row, input }| {
             Error::invalid(format!(
                 "{}: {:?} is missing, and its port has no code for that. To reserve one, compile \
-                 with --missing nan, or with --data that has missing values there. If the port is \
-                 declared, or pinned by the model, give it a `missing` code in --ports",
+                 with [[missing=nan]], or with [[data]] that has missing values there. If the port is \
+                 declared, or pinned by the model, give it a `missing` code in [[ports]]",
                 events.place(row),
                 self.program.inputs[input].name
             ))

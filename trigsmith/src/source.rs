@@ -1,5 +1,6 @@
 //! Where a model's events come from.
 
+use trigsmith_common::ensure;
 use trigsmith_data::{Features, Missing, Wanted};
 
 use crate::{Columns, Error, Events, Model, Progress, Result};
@@ -44,7 +45,7 @@ impl<'a> Source<'a> {
         extras: Vec<String>,
         progress: &'a dyn Progress,
     ) -> Result<Blocks<'a>> {
-        let (missing, count) = (self.missing_marker(model), model.inputs.len());
+        let missing = self.missing_marker(model);
         let blocks: Blocks = match self {
             Source::Files(columns) => {
                 let features = features_of(model);
@@ -52,19 +53,17 @@ impl<'a> Source<'a> {
                     .stream(&Wanted { features, extras }, progress)?;
                 Box::new(reader.map(|block| Ok(block?)))
             }
-            Source::Memory(events, _) if events.width() != count => {
-                let found = events.width();
-                return Err(Error::invalid(format!(
-                    "the events have {found} features, but the model has {count}"
-                )));
-            }
             Source::Memory(events, _) => {
                 let mut events = events.clone();
                 missing.into_iter().for_each(|marker| events.mark_missing(marker));
                 Box::new(std::iter::once(Ok(events)))
             }
         };
-        Ok(Box::new(blocks.map(|block| block.and_then(|events| refuse_missing(model, events)))))
+        Ok(Box::new(
+            blocks.map(|block| {
+                block.and_then(|events| check_events(model, &events).map(|()| events))
+            }),
+        ))
     }
 }
 
@@ -74,11 +73,14 @@ pub fn features_of(model: &Model) -> Features {
     model.feature_names().map_or_else(unnamed, Features::Named)
 }
 
-fn refuse_missing(model: &Model, events: Events) -> Result<Events> {
+/// Refuses events of another width, and missing values that the model gives no meaning to.
+pub(crate) fn check_events(model: &Model, events: &Events) -> Result<()> {
+    let (found, count) = (events.width(), model.inputs.len());
+    ensure!(found == count, "the events have {found} features, but the model has {count}");
     let any =
         !model.accepts_missing && events.features.iter().fold(false, |any, x| any | x.is_nan());
     let Some(index) = any.then(|| events.features.iter().position(|x| x.is_nan())).flatten() else {
-        return Ok(events);
+        return Ok(());
     };
     let (place, name) =
         (events.place(index / events.width()), &events.names[index % events.width()]);

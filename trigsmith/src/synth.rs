@@ -51,7 +51,7 @@ pub fn synth(dir: &Path, options: &Options, progress: &dyn Progress) -> Result<R
     let lock = folder::lock(dir, false);
     let Compiled { manifest, program, .. } = Compiled::open(dir)?;
     let (name, verilog) = (&manifest.name, dir.join("verilog"));
-    let absent = || Error::in_file(dir)("it has no Verilog: compile with --emit verilog");
+    let absent = || Error::in_file(dir)("it has no Verilog: compile with [[emit=verilog]]");
     let latency_cycles = manifest.latency_cycles.filter(|_| verilog.exists()).ok_or_else(absent)?;
     let path = verilog.join(format!("{name}.v"));
     let text = files::read(&path)?;

@@ -15,6 +15,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use trigsmith_codegen::fixed::{Program, Range};
+use trigsmith_common::{Error, ErrorKind};
 
 pub use check::{Check, Outcome};
 pub use hardware::synth;
@@ -73,6 +74,15 @@ pub enum Failure {
     /// The files did not build, or failed as they ran.
     #[error("{0}")]
     Broken(String),
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Unavailable(cause) => Error::new(ErrorKind::MissingTool, cause),
+            Failure::Broken(cause) => Error::failed(cause),
+        }
+    }
 }
 
 impl From<std::io::Error> for Failure {

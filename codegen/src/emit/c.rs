@@ -1,8 +1,8 @@
 //! A C header, and the Rust source of the static library that goes with it.
 
-use super::rust::Primitive;
 use super::{Design, names};
 use crate::fixed::Port;
+use crate::fixed::Primitive;
 
 /// What the header gives a short name to, after `NAME_`.
 const SHORT_NAMES: [&str; 8] =

@@ -21,7 +21,7 @@ pub fn check(name: &str) -> Result<()> {
             "must start with a letter, and be at most {MAX_LENGTH} letters and digits with single underscores between them"
         )
     };
-    Err(Error(format!("the name {name:?} {cause}; try --name {suggestion}")))
+    Err(Error::invalid(format!("the name {name:?} {cause}; try [[name={suggestion}]]")))
 }
 
 /// A design's namespace in C++: its name, unless the C library has that, as with `size_t`.

@@ -32,7 +32,7 @@ impl Builder {
 
     /// Checks and appends an operation.
     pub fn push(&mut self, op: Op) -> Result<Value> {
-        self.ranges.push(op.ranges(&self.ranges).map_err(Error)?);
+        self.ranges.push(op.ranges(&self.ranges).map_err(Error::invalid)?);
         Ok(self.graph.push(op))
     }
 

@@ -5,10 +5,13 @@
 
 mod builder;
 mod check;
+mod codes;
 mod coverage;
 mod edges;
 mod interpret;
+mod normal_form;
 mod ops;
+mod primitive;
 pub mod random;
 mod range;
 
@@ -19,8 +22,11 @@ pub use trigsmith_model::{
 };
 
 pub use self::builder::Builder;
+pub(crate) use self::codes::Codes;
 pub use self::coverage::Coverage;
+pub(crate) use self::normal_form::{Domain, normal_form};
 pub use self::ops::{Op, Replacement, Rescale, Table};
+pub use self::primitive::Primitive;
 pub use self::range::Range;
 use crate::{Error, Result};
 
@@ -111,7 +117,7 @@ pub struct Program {
 impl Program {
     /// Checks a graph, and proves that nothing in it overflows for any input.
     pub fn new(graph: Graph) -> Result<Self> {
-        let ranges = check::ranges(&graph).map_err(Error)?;
+        let ranges = check::ranges(&graph).map_err(Error::invalid)?;
         Ok(Program { graph, ranges })
     }
 
@@ -158,7 +164,7 @@ impl Program {
 
     /// Reads and checks the text form.
     pub fn from_text(text: &[u8]) -> Result<Self> {
-        Program::new(FILE.read(text).map_err(Error)?)
+        Program::new(FILE.read(text).map_err(Error::invalid)?)
     }
 }
 

@@ -6,7 +6,7 @@ use super::elements::{self, Admission, Pairing, Vector, period};
 use super::forest::{self, Feature};
 use super::frame::{Buffer, Frame, Home, storage};
 use super::window;
-use crate::fixed::{Op, Pooling, Program, Range, Value, Window};
+use crate::fixed::{Domain, Op, Pooling, Program, Range, Value, Window, normal_form};
 
 pub struct Lowering<'a> {
     pub asm: Asm,
@@ -89,6 +89,8 @@ impl<'a> Lowering<'a> {
             }
             Op::Forest { input, missing, forest } => {
                 let features = self.features(*input, missing);
+                let domain = |x: &Feature| Domain::new(x.admission.ordinary, x.admission.missing);
+                let forest = &normal_form(forest, &Vec::from_iter(features.iter().map(domain)));
                 let (input, output) = (self.vector(*input).buffer, self.result(value));
                 forest::Job { forest, features, input, output }
                     .emit(&mut self.asm, &mut self.frame);

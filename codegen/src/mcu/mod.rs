@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::asm::{Asm, Type};
 use self::lower::Lowering;
-use crate::emit::rust::Primitive;
+use crate::fixed::Primitive;
 use crate::fixed::{Op, Program, Value};
 
 /// No routine is made that would pass these, since no microcontroller would hold it.

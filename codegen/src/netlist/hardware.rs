@@ -111,8 +111,8 @@ impl Pipeline {
         let latency = options.stages.unwrap_or_else(|| fewest().max(in_budget(1).into()));
         if let Some(budget) = options.max_latency.filter(|_| !in_budget(latency)) {
             let unregistered = fastest_clock(scheduler.period_with(0));
-            return Err(Error(format!(
-                "--max-latency {budget} cannot be met: the best at {clock} is {} ({} clocks). The best at any clock is {}, with --stages 0 at {unregistered}. --tolerance gives a shallower design",
+            return Err(Error::failed(format!(
+                "[[max_latency={budget}]] cannot be met: the best at {clock} is {} ({} clocks). The best at any clock is {}, with [[stages=0]] at {unregistered}. [[tolerance]] gives a shallower design",
                 time(latency),
                 latency + 1,
                 unregistered.period(),
@@ -141,13 +141,15 @@ fn fastest_clock(picoseconds: u32) -> Clock {
 
 fn too_fast(scheduler: &Scheduler, clock: Clock, fastest: Clock, stages: Option<u32>) -> Error {
     let limit = fastest_clock(scheduler.shortest_period());
-    Error(match stages.filter(|_| clock <= limit) {
+    Error::failed(match stages.filter(|_| clock <= limit) {
         Some(stages) => format!(
-            "--clock {clock} cannot be met with --stages {stages}: the best is {fastest}. It needs --stages {}",
+            "[[clock={clock}]] cannot be met with [[stages={stages}]]: the best is {fastest}. It needs [[stages={}]]",
             scheduler.registers_for(picoseconds(clock).max(scheduler.shortest_period()))
         ),
         None => {
-            format!("--clock {clock} cannot be met: the best with any number of stages is {limit}")
+            format!(
+                "[[clock={clock}]] cannot be met: the best with any number of stages is {limit}"
+            )
         }
     })
 }

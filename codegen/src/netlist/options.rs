@@ -71,7 +71,8 @@ impl Options {
 
     /// Refuses values that are out of range, or that do not go together.
     pub fn check(&self) -> Result<()> {
-        let require = |holds: bool, complaint: String| holds.then_some(()).ok_or(Error(complaint));
+        let require =
+            |holds: bool, complaint: String| holds.then_some(()).ok_or(Error::invalid(complaint));
         let is_name = |part: &String| {
             let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
             let starts_well = part.starts_with(|c: char| c.is_ascii_alphanumeric());
@@ -79,24 +80,24 @@ impl Options {
         };
         require(
             self.clock.is_none_or(|clock| (1.0..=10_000.0).contains(&clock.mhz)),
-            "--clock must be from 1MHz to 10GHz".into(),
+            "[[clock]] must be from 1MHz to 10GHz".into(),
         )?;
         require(
             self.stages.is_none_or(|stages| stages <= MAX_STAGES),
-            format!("--stages must be from 0 to {MAX_STAGES}"),
+            format!("[[stages]] must be from 0 to {MAX_STAGES}"),
         )?;
         require(
             (1..=MAX_REUSE).contains(&self.interval()),
-            format!("--reuse must be from 1 to {MAX_REUSE}"),
+            format!("[[reuse]] must be from 1 to {MAX_REUSE}"),
         )?;
         require(
             self.interval() == 1 || (self.stages.is_none() && self.max_latency.is_none()),
-            "--stages and --max-latency set the RTL's pipeline, and --reuse is for HLS alone"
+            "[[stages]] and [[max_latency]] set the RTL's pipeline, and [[reuse]] is for HLS alone"
                 .into(),
         )?;
         require(
             self.part.iter().all(is_name),
-            "--part must be a device's name: letters, digits, - and _".into(),
+            "[[part]] must be a device's name: letters, digits, - and _".into(),
         )
     }
 }
@@ -116,7 +117,8 @@ fn quantity(text: &str, units: &[(&str, f64)], example: &str) -> Result<f64> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let unit = units.iter().find(|(unit, _)| unit.eq_ignore_ascii_case(&text[number.len()..]));
     let value = unit.zip(number.trim().parse::<f64>().ok()).map(|(unit, number)| number * unit.1);
-    let refusal = || Error(format!("it must be a positive number with a unit, such as {example}"));
+    let refusal =
+        || Error::invalid(format!("it must be a positive number with a unit, such as {example}"));
     value.filter(|value| value.is_finite() && *value > 0.0).ok_or_else(refusal)
 }
 

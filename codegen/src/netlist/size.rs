@@ -112,12 +112,12 @@ impl Size {
         let needed = products.div_ceil(MAX_MULTIPLIERS).max(2);
         let way_out = match reuse_helps {
             true => format!(
-                ", or share multipliers among its {products} products in HLS with --reuse {needed} or more"
+                ", or share multipliers among its {products} products in HLS with [[reuse={needed}]] or more"
             ),
             false => String::new(),
         };
-        Err(Error(format!(
-            "the design is too large for any FPGA: {excess}. Train a smaller model, shrink this one with --tolerance{way_out}"
+        Err(Error::invalid(format!(
+            "the design is too large for any FPGA: {excess}. Train a smaller model, shrink this one with [[tolerance]]{way_out}"
         )))
     }
 }

@@ -128,7 +128,7 @@ fn a_faster_clock_takes_more_registers_and_each_stage_fits() {
 fn a_huge_network_is_refused_with_a_way_out_that_works() {
     let program = network(&[784, 512, 10], 8);
     let refusal = check_size(&program, &Options::default()).unwrap_err().to_string();
-    assert!(refusal.contains("million LUTs") && refusal.contains("--reuse 33 "), "{refusal}");
+    assert!(refusal.contains("million LUTs") && refusal.contains("`reuse: 33`"), "{refusal}");
     let reusing =
         |reuse| check_size(&program, &Options { reuse: Some(reuse), ..Options::default() });
     assert!(reusing(33).is_ok() && reusing(32).is_err());

@@ -39,8 +39,8 @@ pub fn add_decisions(program: Program, decisions: Decisions) -> Result<Program> 
     if let Some(port) =
         ports.iter().find(|port| program.inputs.iter().any(|own| own.name == port.name))
     {
-        return Err(Error(format!(
-            "--thresholds adds an input {:?}, which the model has already",
+        return Err(Error::invalid(format!(
+            "[[thresholds]] adds an input {:?}, which the model has already",
             port.name
         )));
     }
@@ -77,12 +77,12 @@ pub fn add_decisions(program: Program, decisions: Decisions) -> Result<Program> 
 fn check(program: &Program, Decisions { thresholds, class, argmax }: Decisions) -> Result<()> {
     let (formats, count) = (&program.score_formats, program.outputs.len());
     let shared = formats.iter().all(|f| (f.step, f.offset) == (formats[0].step, formats[0].offset));
-    Err(Error(match class {
-        _ if thresholds > MOST_THRESHOLDS => format!("--thresholds is past the limit of {MOST_THRESHOLDS}"),
-        _ if argmax && count == 1 => "--argmax needs several classes, and the model has one score; use --thresholds 1".into(),
-        Some(class) if class >= count => format!("--class {class} is not one of the model's {count} outputs"),
+    Err(Error::invalid(match class {
+        _ if thresholds > MOST_THRESHOLDS => format!("[[thresholds]] is past the limit of {MOST_THRESHOLDS}"),
+        _ if argmax && count == 1 => "[[argmax]] needs several classes, and the model has one score; use [[thresholds=1]]".into(),
+        Some(class) if class >= count => format!("[[class={class}]] is not one of the model's {count} outputs"),
         _ if !shared && (argmax || class.is_none()) => {
-            "the outputs differ in step or offset, so their codes do not compare; pick one with --class".into()
+            "the outputs differ in step or offset, so their codes do not compare; pick one with [[class]]".into()
         }
         _ => return Ok(()),
     }))

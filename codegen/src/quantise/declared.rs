@@ -47,11 +47,20 @@ pub struct DeclaredPort {
     pub link: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// The content of a ports file. Parse it from TOML, or deserialise it from any other format.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct PortsFile {
+pub struct Ports {
     inputs: toml::Table,
     outputs: toml::Table,
+}
+
+impl std::str::FromStr for Ports {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        toml::from_str(text).map_err(Error::invalid)
+    }
 }
 
 impl Declared {
@@ -62,12 +71,11 @@ impl Declared {
         Declared { inputs, linked: vec![None; outputs.len()], outputs, order: vec![] }
     }
 
-    /// Reads a ports file for a model, which is compiled `with_link` or not. Ports that the file
+    /// Matches a ports file to a model, which is compiled `with_link` or not. Ports that the file
     /// leaves out are derived.
-    pub fn parse(text: &str, model: &Model, with_link: bool) -> Result<Self> {
-        let file: PortsFile = toml::from_str(text).map_err(|error| Error(error.to_string()))?;
+    pub fn new(file: Ports, model: &Model, with_link: bool) -> Result<Self> {
         if file.inputs.is_empty() && file.outputs.is_empty() {
-            return Err(Error("it declares no ports; give a table such as [inputs.NAME]".into()));
+            return Err(Error::invalid("it declares no ports; give a table such as [inputs.NAME]"));
         }
         let mut declared = Declared::nothing(model);
         let (names, mut unknown) = (model.port_names(), None);
@@ -103,8 +111,8 @@ impl Declared {
                 (false, _) => declared.outputs[output] = port,
                 (true, true) => declared.linked[output] = port.format,
                 (true, false) => {
-                    return Err(Error(format!(
-                        "outputs.{name:?} is the link's result: give --link"
+                    return Err(Error::invalid(format!(
+                        "outputs.{name:?} is the link's result: give [[link]]"
                     )));
                 }
             }
@@ -191,14 +199,14 @@ fn ports(
     let port =
         |(name, entry): (String, toml::Value)| match DeclaredPort::parse(entry, side == "inputs") {
             Ok(port) => Ok((name.clone(), places.get(&name).copied(), port)),
-            Err(cause) => Err(Error(format!("{side}.{name:?}: {}", cause.trim_end()))),
+            Err(cause) => Err(Error::invalid(format!("{side}.{name:?}: {}", cause.trim_end()))),
         };
     table.into_iter().map(port).collect()
 }
 
 fn not_among(side: &str, name: &str, names: &[String]) -> Error {
     let known = &names[..names.len().min(40)];
-    Error(format!("{side}.{name:?} is not one of the model's {side}: {known:?}"))
+    Error::invalid(format!("{side}.{name:?} is not one of the model's {side}: {known:?}"))
 }
 
 /// The text of a ports file that declares these named ports.
@@ -207,7 +215,7 @@ pub fn ports_file([inputs, outputs]: [Vec<(String, DeclaredPort)>; 2]) -> String
         let entry = |port| toml::Value::try_from(port).expect("a port is a plain table");
         ports.into_iter().map(|(name, port)| (name, entry(port))).collect()
     };
-    let file = PortsFile { inputs: table(inputs), outputs: table(outputs) };
+    let file = Ports { inputs: table(inputs), outputs: table(outputs) };
     let text = toml::to_string(&file).expect("ports are plain tables");
     format!(
         "# value = offset + step * code. Give this file to --ports to keep the interface.\n\n{text}"

@@ -30,7 +30,7 @@ pub(super) fn derive(request: Request, given: &[Option<Format>]) -> Result<Vec<P
         let format = given[index].unwrap_or_else(|| ranges[index].format(reserve));
         format.check().map_err(|cause| {
             let Needed { low, high, step, .. } = ranges[index];
-            Error(format!(
+            Error::invalid(format!(
                 "input {name:?} needs steps of {step:e} from {low:e} to {high:e}: {cause}"
             ))
         })?;

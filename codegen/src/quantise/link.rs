@@ -23,8 +23,8 @@ const FURTHEST: f64 = 10.5;
 /// derived ones the highest score stays the only winner.
 pub fn add_link(program: Program, link: &Link, declared: &[Option<Format>]) -> Result<Program> {
     if *link == Link::Identity {
-        return Err(Error(
-            "--link has nothing to add: the model's raw scores are its predictions".into(),
+        return Err(Error::invalid(
+            "[[link]] has nothing to add: the model's raw scores are its predictions",
         ));
     }
     let (scores, formats) = (program.scores, program.score_formats.clone());
@@ -64,7 +64,7 @@ fn linked(
             return Ok((builder.push(Op::Concat { inputs })?, all));
         }
         _ if formats.iter().any(|format| (format.step, format.offset) != (step, offset)) => {
-            return Err(Error("--link needs one step and offset for all outputs".into()));
+            return Err(Error::invalid("[[link]] needs one step and offset for all outputs"));
         }
         Link::Sort => (sorted(builder, scores)?, step, offset),
         Link::Softmax => softmax(builder, scores, step).map(|(value, step)| (value, step, 0.0))?,
@@ -113,8 +113,8 @@ fn each(
     let bounded = matches!(function, Function::Sigmoid | Function::Tanh | Function::Step);
     let size = if bounded { 1.0 } else { real(hull.low).abs().max(real(hull.high).abs()) };
     if !size.is_finite() {
-        return Err(Error(format!(
-            "--link cannot tabulate {function:?} over every score that the model can give"
+        return Err(Error::invalid(format!(
+            "[[link]] cannot tabulate {function:?} over every score that the model can give"
         )));
     }
     // An unbounded link has results of many sizes, so it gets more bits.

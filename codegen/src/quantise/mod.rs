@@ -18,7 +18,7 @@ use trigsmith_model::Model;
 
 pub use self::calibration::{Block, Calibration, CalibrationSet, Spread, Weighted, landmarks};
 pub use self::decisions::{Decisions, add_decisions};
-pub use self::declared::{Declared, DeclaredPort, Listed, ports_file};
+pub use self::declared::{Declared, DeclaredPort, Listed, Ports, ports_file};
 pub use self::inputs::{InputRange, shared_inputs};
 pub use self::interface::behind_ports;
 pub use self::link::add_link;
@@ -78,9 +78,8 @@ pub fn check_compilable(model: &Model) -> Result<()> {
 }
 
 fn no_neighbours() -> Error {
-    Error(
-        "a knn model stores its whole sample, so it cannot be compiled. Train another kind to \
-         follow it: trigsmith train bdt --teacher MODEL --data FILE"
-            .into(),
+    Error::invalid(
+        "a knn model stores its whole sample, so it cannot be compiled. Train another kind, \
+         such as bdt, with it as the [[teacher]]",
     )
 }

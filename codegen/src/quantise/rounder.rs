@@ -7,6 +7,7 @@
 
 use ndarray::{Array1, Array2, ArrayView1};
 use rayon::prelude::*;
+use trigsmith_common::Cholesky;
 
 use super::Block;
 
@@ -36,11 +37,14 @@ pub fn round_weights(
     let round = |block: &Block| {
         let count = block.places.len();
         let weight = |(at, filter): (usize, usize)| weights[filter * len + block.places[at]].into();
-        let mut inverse = block.covariance.clone();
-        for (variance, &place) in inverse.diag_mut().iter_mut().zip(&block.places) {
-            *variance += damping(place, *variance) + 1e-100;
-        }
-        invert(&mut inverse);
+        let entry = |i: usize, j: usize| match block.covariance[[i, j]] {
+            variance if i == j => variance + damping(block.places[i], variance) + 1e-100,
+            covariance => covariance,
+        };
+        // Values too large to square leave nothing to trust, and each weight is rounded alone.
+        let inverse = Cholesky::new(count, entry, 0.0).map_or(Array2::eye(count), |factor| {
+            Array2::from_shape_vec((count, count), factor.inverse()).expect("it is square")
+        });
         let weights = Array2::from_shape_fn((count, filters), weight);
         let mut rounder =
             Rounder { block, weights, inverse, open: (0..count).collect(), error: 0.0 };
@@ -106,19 +110,6 @@ impl Rounder<'_> {
             self.weights.row_mut(other).scaled_add(-share, &error);
             self.inverse.row_mut(other).scaled_add(-share, &pivot);
         }
-    }
-}
-
-/// Inverts a positive definite matrix by Gauss-Jordan elimination.
-fn invert(matrix: &mut Array2<f64>) {
-    for at in 0..matrix.nrows() {
-        let scale = std::mem::replace(&mut matrix[[at, at]], 1.0);
-        let pivot = &matrix.row(at) / scale;
-        for mut row in matrix.rows_mut() {
-            let share = std::mem::take(&mut row[at]);
-            row.scaled_add(-share, &pivot);
-        }
-        matrix.row_mut(at).assign(&pivot);
     }
 }
 

@@ -9,10 +9,10 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{ensure, invalid};
 use crate::events::Run;
 use crate::matching::Selection;
 use crate::{Column, Events, Labels, Result, limits};
+use trigsmith_common::{ensure, invalid};
 
 /// An open file whose columns are known.
 pub(crate) trait Table {
@@ -111,7 +111,7 @@ pub(crate) fn tables(path: &Path) -> Result<Vec<PathBuf>> {
 /// The size of the file, which is zero for a pipe.
 pub(crate) fn size(path: &Path) -> Result<u64> {
     let metadata = split(path).0.metadata()?;
-    ensure!(!metadata.is_dir(), "this is a folder; give each file with its own --data");
+    ensure!(!metadata.is_dir(), "this is a folder; give each file with its own [[data]]");
     Ok(metadata.len())
 }
 

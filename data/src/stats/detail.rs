@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::sums::{ExactSum, merge_each};
-use super::{Axis, Fraction, Moments, Scored, Weights};
+use super::{Axis, Fraction, PowerSums, Scored, Weights};
 
 /// Events by the decision of each model: bit 0 of the index is the float's, and bit 1 the fixed's.
 type Decisions = [Weights; 4];
@@ -28,8 +28,8 @@ pub struct Detail {
     /// For the signal in each bin of the `versus` axis.
     turn_on: Vec<Decisions>,
     /// Each model's residuals over all events, and in each bin of that axis.
-    residuals: [Moments; 2],
-    profile: Vec<[Moments; 2]>,
+    residuals: [PowerSums; 2],
+    profile: Vec<[PowerSums; 2]>,
     grid: Vec<u64>,
     squared_differences: ExactSum,
 }
@@ -107,12 +107,12 @@ impl Detail {
     }
 
     /// A regression's predictions less the truth.
-    pub fn residuals(&self, model: usize) -> &Moments {
+    pub fn residuals(&self, model: usize) -> &PowerSums {
         &self.residuals[model]
     }
 
     /// The same in each bin.
-    pub fn profile(&self, model: usize) -> impl Iterator<Item = &Moments> {
+    pub fn profile(&self, model: usize) -> impl Iterator<Item = &PowerSums> {
         self.profile.iter().map(move |models| &models[model])
     }
 

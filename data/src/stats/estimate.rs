@@ -26,9 +26,10 @@ pub struct Fraction {
     pub failed: Weights,
 }
 
-/// Weighted sums of a quantity's powers.
+/// Weighted sums of a quantity's powers. Unlike a running mean and variance, they take negative
+/// weights and merge to the same bits in any order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Moments {
+pub struct PowerSums {
     /// The events.
     pub weights: Weights,
     powers: [ExactSum; 2],
@@ -86,7 +87,7 @@ impl AddAssign<&Self> for Fraction {
     }
 }
 
-impl Moments {
+impl PowerSums {
     /// Counts an event's value.
     pub fn add(&mut self, value: f64, weight: f64) {
         self.weights.add(weight);
@@ -120,7 +121,7 @@ impl Moments {
     }
 }
 
-impl AddAssign<&Self> for Moments {
+impl AddAssign<&Self> for PowerSums {
     fn add_assign(&mut self, other: &Self) {
         self.weights += &other.weights;
         merge_each(&mut self.powers, &other.powers);

@@ -1,19 +1,19 @@
 //! A study goes over the events in rounds, since no one pass in bounded memory can find a cut
 //! exactly and also count what it keeps.
 //!
-//! The first round surveys the scores. If they had to be binned, another looks closely around the
+//! The first round finds the distribution of the scores. If they had to be binned, another looks closely around the
 //! cut. The last counts at the cut. In each round the events may be shared out in any way and the
-//! tallies merged in any order: the findings are the same to the last bit.
+//! statistics merged in any order: the findings are the same to the last bit.
 
 use serde::{Deserialize, Serialize};
 
 use super::curves::central_range;
 use super::detail::Plan;
+use super::distribution::{Distribution, RANGE_VALUES};
 use super::spectrum::{EVERYTHING, Spectrum, Window};
-use super::survey::{RANGE_VALUES, Survey};
 use super::{Axis, Curves, Detail, Fraction, each_weight};
 use crate::Result;
-use crate::error::{ensure, invalid};
+use trigsmith_common::{ensure, invalid};
 
 const MAX_ROUNDS: usize = 16;
 
@@ -71,7 +71,7 @@ enum Search {
 
 /// One round's counts over some of the events.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tally {
+pub struct Statistics {
     goal: Goal,
     round: usize,
     counts: Counts,
@@ -79,7 +79,7 @@ pub struct Tally {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Counts {
-    Survey(Box<Survey>),
+    Distribution(Box<Distribution>),
     Detail(Box<Detail>),
 }
 
@@ -138,8 +138,8 @@ impl Study {
         }
     }
 
-    /// An empty tally for the next round.
-    pub fn tally(&self) -> Tally {
+    /// The statistics of no events, for the next round.
+    pub fn empty_statistics(&self) -> Statistics {
         let limit = if self.goal.is_regression { RANGE_VALUES } else { self.goal.distinct_scores };
         let spectrum = |search: &Search| match *search {
             Search::Within(window) => Some(Spectrum::new(limit, window)),
@@ -149,16 +149,18 @@ impl Study {
         let counts = if spectra.iter().all(Option::is_none) {
             Counts::Detail(Box::new(Detail::new(self.plan.clone())))
         } else {
-            Counts::Survey(Box::new(Survey::new(spectra)))
+            Counts::Distribution(Box::new(Distribution::new(spectra)))
         };
-        Tally { goal: self.goal, round: self.rounds, counts }
+        Statistics { goal: self.goal, round: self.rounds, counts }
     }
 
-    /// Ends a round with the tally of all the events. `None` asks for another round.
-    pub fn absorb(&mut self, tally: Tally) -> Result<Option<Findings>> {
-        ensure!((tally.goal, tally.round) == (self.goal, self.rounds), "{MISMATCH}");
-        match tally.counts {
-            Counts::Survey(survey) => self.absorb_survey(*survey).map(|()| None),
+    /// Ends a round with the statistics of all the events. `None` asks for another round.
+    pub fn absorb(&mut self, statistics: Statistics) -> Result<Option<Findings>> {
+        ensure!((statistics.goal, statistics.round) == (self.goal, self.rounds), "{MISMATCH}");
+        match statistics.counts {
+            Counts::Distribution(distribution) => {
+                self.absorb_distribution(*distribution).map(|()| None)
+            }
             Counts::Detail(detail) => Ok(Some(Findings {
                 curves: self.curves.clone(),
                 cuts: self.searches.iter().map(Search::found).collect(),
@@ -169,26 +171,26 @@ impl Study {
         }
     }
 
-    fn absorb_survey(&mut self, mut survey: Survey) -> Result<()> {
+    fn absorb_distribution(&mut self, mut distribution: Distribution) -> Result<()> {
         ensure!(self.rounds < MAX_ROUNDS, "the weights cancel so nearly that no cut can be found");
         if self.rounds == 0 {
-            survey.check_weights()?;
-            let events = survey.background_events();
+            distribution.check_weights()?;
+            let events = distribution.background_events();
             if let Some(crossings) = self.goal.crossings.filter(|_| events > 0) {
                 ensure!(
                     events <= crossings,
-                    "--background-events is {crossings}, but the rows alone have {events} background events"
+                    "[[background_events]] is {crossings}, but the rows alone have {events} background events"
                 );
                 self.dilution = crossings as f64 / events as f64;
             }
         }
-        for (model, spectrum) in std::mem::take(&mut survey.spectra).into_iter().enumerate() {
+        for (model, spectrum) in std::mem::take(&mut distribution.spectra).into_iter().enumerate() {
             if let Some(spectrum) = spectrum {
                 self.searches[model] = self.search(spectrum)?;
             }
         }
         if self.rounds == 0 {
-            self.choose_axes(survey);
+            self.choose_axes(distribution);
         }
         self.plan.cuts = self.searches.iter().map(|search| search.found().0).collect();
         self.rounds += 1;
@@ -221,19 +223,20 @@ impl Study {
         Ok(Search::Found(passing.and_then(score), score(passing.map_or(0, |level| level + 1))))
     }
 
-    fn choose_axes(&mut self, mut survey: Survey) {
-        survey.versus.settle();
-        let versus = survey.versus.roc();
+    fn choose_axes(&mut self, mut distribution: Distribution) {
+        distribution.versus.settle();
+        let versus = distribution.versus.roc();
         let has_versus = !versus.levels.is_empty();
         self.plan.versus = has_versus.then(|| Axis::covering(central_range(&versus, 0.02), 40));
-        self.largest_difference = survey.largest_difference;
-        let reach = survey.largest_difference;
-        let grid = [Axis::covering(survey.float_range, 80), Axis::covering([-reach, reach], 50)];
+        self.largest_difference = distribution.largest_difference;
+        let reach = distribution.largest_difference;
+        let grid =
+            [Axis::covering(distribution.float_range, 80), Axis::covering([-reach, reach], 50)];
         self.plan.grid = self.goal.has_fixed.then_some(grid);
     }
 }
 
-const MISMATCH: &str = "the tallies are not of the same study and round";
+const MISMATCH: &str = "the parts are not of the same study and round";
 
 impl Search {
     fn found(&self) -> (Option<f64>, Option<f64>) {
@@ -241,25 +244,25 @@ impl Search {
     }
 }
 
-impl Tally {
+impl Statistics {
     /// Counts a block of events.
     pub fn add(&mut self, events: &Scored) {
         match &mut self.counts {
-            Counts::Survey(survey) => {
-                survey.add_scores(events, self.goal.is_regression);
+            Counts::Distribution(distribution) => {
+                distribution.add_scores(events, self.goal.is_regression);
                 if self.round == 0 {
-                    survey.add_ranges(events, self.goal.is_regression);
+                    distribution.add_ranges(events, self.goal.is_regression);
                 }
             }
             Counts::Detail(detail) => detail.add(events),
         }
     }
 
-    /// Adds the same round's tally of other events.
-    pub fn merge(&mut self, other: Tally) -> Result<()> {
+    /// Adds the same round's statistics of other events.
+    pub fn merge(&mut self, other: Statistics) -> Result<()> {
         ensure!((other.goal, other.round) == (self.goal, self.round), "{MISMATCH}");
         match (&mut self.counts, other.counts) {
-            (Counts::Survey(own), Counts::Survey(other)) => own.merge(*other),
+            (Counts::Distribution(own), Counts::Distribution(other)) => own.merge(*other),
             (Counts::Detail(own), Counts::Detail(other)) if own.plan == other.plan => {
                 own.merge(&other)
             }

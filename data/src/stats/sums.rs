@@ -103,7 +103,7 @@ impl FromIterator<f64> for Weights {
     }
 }
 
-/// Merges two lists of tallies, place by place.
+/// Merges two lists of sums, place by place.
 pub(super) fn merge_each<T: for<'a> AddAssign<&'a T>>(own: &mut [T], other: &[T]) {
     own.iter_mut().zip(other).for_each(|(own, other)| *own += other);
 }

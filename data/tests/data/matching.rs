@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use trigsmith_data::{Cancelled, Columns, Error, Features, Progress, Silent, Wanted};
+use trigsmith_data::{Cancelled, Columns, Features, Progress, Silent, Wanted};
 
 use crate::{assert_refused, file, names, read};
 
@@ -90,5 +90,5 @@ fn later_files_follow_the_first_files_names() {
     assert_eq!(events.place(1), format!("{}: line 3", files[1].path().display()));
     assert_eq!(watcher.left.load(Relaxed), 1);
     assert!(read(3, &watcher).unwrap_err().to_string().contains("no column \"b\""));
-    assert!(matches!(read(2, &canceller), Err(Error::Cancelled(_))));
+    assert!(read(2, &canceller).is_err_and(|error| error.is_cancelled()));
 }

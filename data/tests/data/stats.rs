@@ -3,8 +3,8 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use trigsmith_data::stats::{
-    Estimate, Findings, Fraction, Goal, Moments, Rate, Roc, Scored, Study, Tally, accuracy, auc,
-    kolmogorov_smirnov, rms,
+    Estimate, Findings, Fraction, Goal, PowerSums, Rate, Roc, Scored, Statistics, Study, accuracy,
+    auc, kolmogorov_smirnov, rms,
 };
 
 /// Events with ties, and with weights in sixty-fourths so that a direct count is exact too.
@@ -43,19 +43,19 @@ fn goal(budget: f64, distinct_scores: usize) -> Goal {
     }
 }
 
-fn study(goal: Goal, mut round: impl FnMut(Tally) -> Tally) -> Findings {
+fn study(goal: Goal, mut round: impl FnMut(Statistics) -> Statistics) -> Findings {
     let mut study = Study::new(goal);
     loop {
-        if let Some(findings) = study.absorb(round(study.tally())).unwrap() {
+        if let Some(findings) = study.absorb(round(study.empty_statistics())).unwrap() {
             return findings;
         }
     }
 }
 
 fn study_whole(goal: Goal, events: &Scored) -> Findings {
-    study(goal, |mut tally| {
-        tally.add(events);
-        tally
+    study(goal, |mut statistics| {
+        statistics.add(events);
+        statistics
     })
 }
 
@@ -121,7 +121,7 @@ fn cuts_rates_and_areas_equal_a_direct_count_even_when_binned() {
 }
 
 #[test]
-fn tallies_travel_as_text_and_merge_to_the_same_bits_in_any_order() {
+fn parts_travel_as_text_and_merge_to_the_same_bits_in_any_order() {
     for seed in 0..30 {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let mut events = events(&mut random);
@@ -136,8 +136,8 @@ fn tallies_travel_as_text_and_merge_to_the_same_bits_in_any_order() {
                 parts[random.random_range(0..4)].add(&one_event(&events, row));
             }
             let sent = parts.iter().map(|part| serde_json::to_string(part).unwrap());
-            let received = sent.map(|text| serde_json::from_str::<Tally>(&text).unwrap());
-            let merge = |mut all: Tally, part| all.merge(part).map(|()| all).unwrap();
+            let received = sent.map(|text| serde_json::from_str::<Statistics>(&text).unwrap());
+            let merge = |mut all: Statistics, part| all.merge(part).map(|()| all).unwrap();
             received.reduce(merge).unwrap()
         });
         assert!(shared_out == study_whole(goal, &events), "seed {seed}");
@@ -153,16 +153,16 @@ fn parts_that_were_binned_apart_merge_as_if_they_were_one() {
         let truth = (0..rows).map(|row| f64::from(row % 2)).collect();
         Scored { fixed: float.clone(), float, truth, ..Scored::default() }
     });
-    let in_turn = study(goal(1e-3, 5000), |mut tally| {
-        parts.iter().for_each(|part| tally.add(part));
-        tally
+    let in_turn = study(goal(1e-3, 5000), |mut statistics| {
+        parts.iter().for_each(|part| statistics.add(part));
+        statistics
     });
     let merged = study(goal(1e-3, 5000), |empty| {
         let mut all = empty.clone();
         for part in parts.iter().rev() {
-            let mut tally = empty.clone();
-            tally.add(part);
-            all.merge(tally).unwrap();
+            let mut statistics = empty.clone();
+            statistics.add(part);
+            all.merge(statistics).unwrap();
         }
         all
     });
@@ -172,18 +172,18 @@ fn parts_that_were_binned_apart_merge_as_if_they_were_one() {
 }
 
 #[test]
-fn tallies_of_another_study_and_weights_out_of_range_are_refused() {
+fn parts_of_another_study_and_weights_out_of_range_are_refused() {
     let (mut study, other) = (Study::new(goal(0.1, 100)), Study::new(goal(0.2, 100)));
-    assert!(study.tally().merge(other.tally()).is_err());
+    assert!(study.empty_statistics().merge(other.empty_statistics()).is_err());
     for weight in [1e-20, 1e30] {
-        let mut tally = study.tally();
-        tally.add(&Scored {
+        let mut statistics = study.empty_statistics();
+        statistics.add(&Scored {
             float: vec![1.0; 9],
             truth: vec![0.0; 9],
             weights: vec![weight; 9],
             ..Scored::default()
         });
-        assert!(study.absorb(tally).unwrap_err().to_string().contains("scale them"));
+        assert!(study.absorb(statistics).unwrap_err().to_string().contains("scale them"));
     }
 }
 
@@ -227,7 +227,7 @@ fn intervals_at_the_working_point_cover_as_often_as_they_claim() {
 #[test]
 fn intervals_of_bias_and_resolution_cover_as_often_as_they_claim() {
     assert_covers(|random| {
-        let mut moments = Moments::default();
+        let mut moments = PowerSums::default();
         (0..400).for_each(|_| moments.add(random.random::<f64>() + 2.0, random.random::<f64>()));
         let [mean, spread] = moments.mean_and_spread().unwrap();
         [(mean, 2.5), (spread, 12f64.sqrt().recip())]
@@ -239,7 +239,7 @@ fn those_intervals_cover_where_the_weights_go_with_the_values() {
     // Values of density 2x or 2(1 - x) mixed with flat ones, weighted back to flat.
     for rises in [true, false] {
         assert_covers(|random| {
-            let mut moments = Moments::default();
+            let mut moments = PowerSums::default();
             for _ in 0..1000 {
                 let flat: f64 = random.random();
                 let x = if random.random_bool(0.1) { flat } else { flat.sqrt() };

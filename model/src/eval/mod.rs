@@ -41,6 +41,11 @@ impl<M: Borrow<Model> + Sync> Evaluator<M> {
         self.model.borrow()
     }
 
+    /// The model as it was given.
+    pub fn inner(&self) -> &M {
+        &self.model
+    }
+
     /// The raw scores of `rows`, on all cores.
     pub fn scores(&self, rows: &[f64]) -> Vec<f64> {
         self.finish_blocks(rows, |_| {})

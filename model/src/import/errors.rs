@@ -11,16 +11,13 @@ pub(super) trait At<T> {
 
 impl<T> At<T> for Result<T> {
     fn at<P: Display>(self, place: impl FnOnce() -> P) -> Result<T> {
-        self.map_err(|error| match error {
-            Error::Invalid(cause) => Error::Invalid(format!("{}: {cause}", place())),
-            Error::Unsupported(cause) => Error::Unsupported(format!("{}: {cause}", place())),
-        })
+        self.map_err(|error| error.at(place()))
     }
 }
 
 /// Turns a library's error into ours, after `context`.
 pub(super) fn because<E: Display>(context: impl Display) -> impl FnOnce(E) -> Error {
-    move |cause| Error::Invalid(format!("{context}: {cause}"))
+    move |cause| Error::invalid(format!("{context}: {cause}"))
 }
 
 /// An entry of one of the file's lists, which is called `name` there.

@@ -1,14 +1,14 @@
 //! Readers of other tools' model files. A framework's quirks end here: every reader gives a plain
 //! [`Model`] that predicts what the framework does, or refuses the file and says why.
 
-/// Returns an [`Error::Invalid`](crate::Error::Invalid) with a formatted message.
+/// Returns an error of bad input with a formatted message.
 macro_rules! invalid {
-    ($($message:tt)*) => { return Err($crate::Error::Invalid(format!($($message)*))) };
+    ($($message:tt)*) => { return Err($crate::Error::invalid(format!($($message)*))) };
 }
 
-/// Returns an [`Error::Unsupported`](crate::Error::Unsupported) with a formatted message.
+/// Returns an error for what is sound but not reproduced.
 macro_rules! unsupported {
-    ($($message:tt)*) => { return Err($crate::Error::Unsupported(format!($($message)*))) };
+    ($($message:tt)*) => { return Err($crate::Error::new(trigsmith_common::ErrorKind::Unsupported, format_args!($($message)*))) };
 }
 
 mod boundary;
@@ -33,13 +33,13 @@ use std::path::Path;
 use self::folder::Folder;
 pub use self::net::chain;
 use self::recognise::Kind;
-use crate::{Input, Model, Result};
+use crate::{CheckedModel, Input, Model, Result};
 
 /// A model, and what its user should know about how it was read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Imported {
-    /// The model, which has passed [`Model::check`].
-    pub model: Model,
+    /// The model.
+    pub model: CheckedModel,
     /// Whole sentences, such as that an early-stopped model ends at its best iteration.
     pub notes: Vec<String>,
 }
@@ -65,7 +65,7 @@ fn read(bytes: &[u8], folder: Folder) -> Result<Imported> {
     let bytes = bytes.strip_prefix(recognise::BYTE_ORDER_MARK).unwrap_or(bytes);
     let mut notes = vec![];
     let model = match recognise::kind(bytes)? {
-        Kind::Trigsmith => Model::from_json(bytes)?,
+        Kind::Trigsmith => return Ok(Imported { model: Model::from_json(bytes)?, notes }),
         Kind::XgboostJson => xgboost::read_json(bytes, &mut notes)?,
         Kind::XgboostBinary => xgboost::read_ubjson(bytes, &mut notes)?,
         Kind::Lightgbm => lightgbm::read(bytes, &mut notes)?,
@@ -76,8 +76,7 @@ fn read(bytes: &[u8], folder: Folder) -> Result<Imported> {
         Kind::KerasHdf5 => keras::read_hdf5(bytes, folder)?,
         Kind::KerasJson => keras::read_json(bytes, folder)?,
     };
-    model.check()?;
-    Ok(Imported { model, notes })
+    Ok(Imported { model: CheckedModel::new(model)?, notes })
 }
 
 /// `count` inputs, which take the `names` unless there are none.

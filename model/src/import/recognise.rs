@@ -46,7 +46,7 @@ const REFUSED: &[(&[u8], usize, &str)] = &[
     (b"\x08\x01\x12", 0, "a TensorFlow SavedModel: save it as .keras, or export ONNX (tf2onnx)"),
     (b"\0\0\0\0{\"", 4, "a safetensors file, which has weights and no graph: export ONNX"),
     (b"CBM1", 0, "a CatBoost model: save it with format=\"onnx\""),
-    (b"root\0", 0, "a ROOT file: give TMVA's weights XML as the model, and events with --data"),
+    (b"root\0", 0, "a ROOT file: give TMVA's weights XML as the model, and events with [[data]]"),
     (b"// Class: Read", 0, "TMVA's C++ class: give the .weights.xml beside it"),
     (b"version https://git-lfs", 0, "a Git LFS pointer, not the model: run `git lfs pull`"),
     (b"<!DOCTYPE html", 0, "a web page, not a model: download the raw file"),

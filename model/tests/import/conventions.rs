@@ -11,7 +11,7 @@ fn ensembles_with_scalers_and_votes_become_one_forest_on_the_raw_features() {
     names.retain(|name| name.contains("/trees_"));
     names.extend(["normalised", "regression_normalised"].map(|name| format!("tmva/{name}.xml.gz")));
     for name in names {
-        let ops = load(&name).model.ops;
+        let ops = load(&name).model.into_model().ops;
         assert!(matches!(ops[..], [Op::Inputs, Op::Forest { input: Value::INPUTS, .. }]), "{name}");
     }
 }
@@ -28,7 +28,7 @@ fn binary_classifiers_have_one_score_and_a_sigmoid() {
     ] {
         let model = load(name).model;
         assert_eq!(
-            (model.task, model.outputs(), model.link),
+            (model.task, model.outputs(), model.link.clone()),
             (Task::Binary, 1, Link::SIGMOID),
             "{name}"
         );
@@ -38,7 +38,7 @@ fn binary_classifiers_have_one_score_and_a_sigmoid() {
 #[test]
 fn layouts_leave_no_gather_between_layers() {
     let gathers = |name| {
-        let ops = load(name).model.ops;
+        let ops = load(name).model.into_model().ops;
         (0..ops.len()).filter(|&at| matches!(ops[at], Op::Gather { .. })).collect::<Vec<_>>()
     };
     assert_eq!(gathers("pytorch/image.onnx"), [1], "only the input is reordered");
@@ -60,7 +60,7 @@ fn functions_spelt_with_several_nodes_become_one() {
 
 #[test]
 fn quantised_layers_keep_their_integer_weights() {
-    let ops = load("onnx/qonnx_layers.onnx").model.ops;
+    let ops = load("onnx/qonnx_layers.onnx").model.into_model().ops;
     let layers = ops.iter().filter_map(|op| match op {
         Op::Dense { weights, .. } | Op::Convolution { weights, .. } => Some(weights),
         _ => None,
@@ -88,7 +88,7 @@ fn names_are_kept_unless_the_framework_made_them_up() {
 #[test]
 fn categorical_inputs_are_marked() {
     for name in ["xgboost/categorical.ubj.gz", "lightgbm/categorical.txt.gz"] {
-        let inputs = load(name).model.inputs;
+        let inputs = load(name).model.into_model().inputs;
         assert!(inputs[0].categorical && !inputs[1].categorical, "{name}");
     }
 }

@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
+use trigsmith_common::require;
 use trigsmith_cost::Prices;
 use trigsmith_data::{Progress, Unseen};
 use trigsmith_model::{Format, Model};
 use trigsmith_trainer::network::{self, Objective, Scaling};
-use trigsmith_trainer::{Sample, bdt, require};
+use trigsmith_trainer::{Sample, bdt};
 
 use super::teachers::{self, Teach};
 use crate::Result;
@@ -54,7 +55,7 @@ impl<'a> Learner<'a> {
         progress: &'a dyn Progress,
     ) -> Result<Self> {
         require(sample.width() <= MAX_FEATURES && sample.outputs() <= MAX_OUTPUTS, || {
-            format!("--luts takes at most {MAX_FEATURES} features and {MAX_OUTPUTS} outputs")
+            format!("[[luts]] takes at most {MAX_FEATURES} features and {MAX_OUTPUTS} outputs")
         })?;
         let means = Scaling::of_features(sample, sample.width()).means;
         let mut quantisers = vec![];
@@ -124,7 +125,7 @@ fn for_trees(
     progress: &dyn Progress,
 ) -> Result<Sample> {
     require(options.monotonic.is_empty(), || {
-        "--luts does not keep --increasing or --decreasing: train without a budget, and use `compile --tolerance`".into()
+        "[[luts]] does not keep [[increasing]] or [[decreasing]]: train without a budget, and compile with [[tolerance]]".into()
     })?;
     options.check(sample)?;
     let taught = match teacher {

@@ -20,7 +20,7 @@ pub use self::size::Size;
 pub use self::teachers::Teach;
 use crate::controller::{Controller, Fitted, Optimiser};
 use crate::sample::Events;
-use crate::{DEFAULT_TOLERANCE, Prices, Request, Result, invalid};
+use crate::{DEFAULT_TOLERANCE, Error, Prices, Request, Result};
 
 /// Without synthesis, the estimate must be this share under the budget. On networks of tables it
 /// has been 11 to 24% under Yosys's count, the more so the larger they are.
@@ -92,13 +92,13 @@ impl Budget<'_> {
         let size = built.size;
         match (self.excess(&size) <= 1.0, self.is_in_time(&size)) {
             (true, true) => Ok((built.fitted.model, size)),
-            (false, _) => Err(invalid(format!(
-                "--luts {} is too small for any model: the smallest budget that works is {}",
+            (false, _) => Err(Error::failed(format!(
+                "[[luts={}]] is too small for any model: the smallest budget that works is {}",
                 self.luts,
                 (size.luts as f64 * self.caution()).ceil()
             ))),
-            (_, false) => Err(invalid(format!(
-                "--max-latency is too short for any model: the shortest that works at this clock \
+            (_, false) => Err(Error::failed(format!(
+                "[[max_latency]] is too short for any model: the shortest that works at this clock \
                  is {:.1}ns",
                 size.timing.latency_ns + 0.05
             ))),
@@ -168,7 +168,7 @@ impl Budget<'_> {
         if let Some(formats) = declared.outputs.iter().map(|port| port.format).collect() {
             model.push(Op::Quantise { input: model.output(), formats });
         }
-        model.check().map_err(|error| invalid(format!("the fit failed: {error}")))?;
+        model.check().map_err(|error| error.at("the fit failed"))?;
         let (tolerance, progress) = (DEFAULT_TOLERANCE, &Unseen(self.progress));
         let request = Request {
             model,
@@ -181,7 +181,7 @@ impl Budget<'_> {
             progress,
         };
         let program = crate::round(request)?.quantised.program;
-        let hardware = Hardware::new(&program, &self.hardware).map_err(invalid)?;
+        let hardware = Hardware::new(&program, &self.hardware)?;
         let pipeline = hardware.pipeline.as_ref().expect("multipliers are not reused");
         let size = Size {
             budget: self.luts,

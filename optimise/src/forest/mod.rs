@@ -19,8 +19,8 @@ use self::regrow::Regrower;
 use self::teacher::Teacher;
 pub(crate) use self::teacher::{Port, rows_to_fit};
 use crate::Change;
+use crate::controller::Entrant;
 use crate::job::Job;
-use crate::shrink::Entrant;
 
 /// The optimisers, if the job's model is one forest. `rounded` has the ports that it would have
 /// without them.

@@ -72,7 +72,7 @@ pub(super) fn figures(probes: &Probes, fixed: &[f64], scales: &[Scale]) -> Vec<F
         figure(Rule::Probes, place, (error, uncertainty.max(0.5 / (probes.bases as f64).sqrt())))
     };
     let of_octave = |(&(output, octave), sums): (&(usize, usize), &Sums)| {
-        let (scale, bias) = (&scales[output], sums.mean.abs());
+        let (scale, bias) = (&scales[output], sums.scores.mean.abs());
         let score = scale.median + libm::ldexp(scale.unit_at(scale.top), octave as i32);
         let standard_error = sums.spread() / sums.rows.min(probes.bases as f64).sqrt();
         let place = format!("on probes that take out{output} just past {score:.3e}");

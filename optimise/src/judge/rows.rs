@@ -32,7 +32,7 @@ struct Output {
     tails: [Sums; 2],
     middle: Sums,
     scale: Scale,
-    /// The squares of each row's part in `all.deviations`.
+    /// The squares of each row's part in `all.scores.squared_deviations`.
     squared_deviations: f64,
 }
 
@@ -60,8 +60,10 @@ impl RowErrors {
         let all = Sums::pooled(outputs.iter().map(|output| output.all));
         let varies = outputs.iter().any(|output| output.scale.spread > 0.0);
         let pooled = if varies { all.spread() } else { 0.0 };
-        let pooled_doubt =
-            uncertainty(all.deviations, outputs.iter().map(|o| o.squared_deviations).sum());
+        let pooled_doubt = uncertainty(
+            all.scores.squared_deviations,
+            outputs.iter().map(|o| o.squared_deviations).sum(),
+        );
         if promise.classes_compete {
             let middle = Sums::pooled(outputs.iter().map(|output| output.middle)).spread();
             for Output { scale, .. } in &mut outputs {
@@ -94,7 +96,7 @@ impl RowErrors {
                 measure(Rule::Tails, format!("in the {end} 1% of out{index}"), tail, least, 0.0);
             }
             if has_own {
-                let own_doubt = uncertainty(all.deviations, *squared_deviations);
+                let own_doubt = uncertainty(all.scores.squared_deviations, *squared_deviations);
                 let (rule, doubt) = match promise.classes_compete {
                     true => (Rule::EachClass, pooled_doubt),
                     false => (Rule::EachOutput, own_doubt),
@@ -122,17 +124,17 @@ impl Output {
         let quantile = |share: f64| {
             let mut below = 0.0;
             let reaches = |group: &&Sums| {
-                below += group.weight;
-                below >= share * all.weight
+                below += group.scores.weight;
+                below >= share * all.scores.weight
             };
-            groups.iter().find(reaches).map_or(all.mean, |group| group.mean)
+            groups.iter().find(reaches).map_or(all.scores.mean, |group| group.scores.mean)
         };
         let tail = |groups: &mut dyn Iterator<Item = &Sums>| {
             let mut tail = Sums::default();
             let rows = if promise.first_release { (TAIL * all.rows).ceil() } else { TAIL_ROWS };
             for group in groups {
                 let lacking = ((rows - tail.rows) / group.rows)
-                    .max((TAIL * all.weight - tail.weight) / group.weight);
+                    .max((TAIL * all.scores.weight - tail.scores.weight) / group.scores.weight);
                 if lacking <= 1e-9 {
                     break;
                 }
@@ -141,11 +143,16 @@ impl Output {
             tail
         };
         let (median, edges) = (quantile(0.5), [OUTSKIRTS, 1.0 - OUTSKIRTS]);
-        let middle = Sums::between(groups, edges.map(|share| share * all.weight));
-        let heap: f64 = groups.iter().filter(|g| g.mean == median).map(|g| g.weight).sum();
-        let has_bulk = !promise.is_bounded && heap < all.weight / 2.0 && middle.spread() > 0.0;
+        let middle = Sums::between(groups, edges.map(|share| share * all.scores.weight));
+        let heap: f64 =
+            groups.iter().filter(|g| g.scores.mean == median).map(|g| g.scores.weight).sum();
+        let has_bulk =
+            !promise.is_bounded && heap < all.scores.weight / 2.0 && middle.spread() > 0.0;
         let bulk = has_bulk.then(|| (edges.map(quantile), middle.spread()));
-        let deviation = |g: &Sums| g.deviations + g.weight * (g.mean - all.mean).powi(2);
+        let deviation = |g: &Sums| {
+            g.scores.squared_deviations
+                + g.scores.weight * (g.scores.mean - all.scores.mean).powi(2)
+        };
         Some(Output {
             tails: [tail(&mut groups.iter()), tail(&mut groups.iter().rev())],
             scale: Scale { median, spread: all.spread(), top: quantile(1.0 - TAIL), bulk },

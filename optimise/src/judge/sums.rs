@@ -1,14 +1,13 @@
 //! The sufficient statistics of one output's scores and errors, in order of score and in bounded
 //! memory.
 
+use trigsmith_common::Moments;
+
 /// Rows with neighbouring float scores.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sums {
     pub rows: f64,
-    pub weight: f64,
-    pub mean: f64,
-    /// The weighted squares of the scores' distances from their mean.
-    pub deviations: f64,
+    pub scores: Moments,
     /// The weighted squares of the errors, and the squares of those.
     pub squares: f64,
     fourths: f64,
@@ -17,23 +16,12 @@ pub(super) struct Sums {
 impl Sums {
     pub fn of_row(score: f64, error: f64, weight: f64) -> Self {
         let squares = weight * error * error;
-        Sums {
-            rows: 1.0,
-            weight,
-            mean: score,
-            deviations: 0.0,
-            squares,
-            fourths: squares * squares,
-        }
+        Sums { rows: 1.0, scores: Moments::of(score, weight), squares, fourths: squares * squares }
     }
 
     /// Takes in a share of other rows.
     pub fn absorb(&mut self, other: &Sums, share: f64) {
-        let (more, distance) = (share * other.weight, other.mean - self.mean);
-        let part = more / (self.weight + more);
-        self.deviations += share * other.deviations + distance * distance * part * self.weight;
-        self.mean += distance * part;
-        self.weight += more;
+        self.scores.merge(&other.scores.scaled(share));
         self.rows += share * other.rows;
         self.squares += share * other.squares;
         self.fourths += share * other.fourths;
@@ -43,12 +31,12 @@ impl Sums {
     pub fn between<'a>(groups: impl IntoIterator<Item = &'a Sums>, [from, to]: [f64; 2]) -> Sums {
         let (mut total, mut start) = (Sums::default(), 0.0);
         for group in groups {
-            let share =
-                ((to - start) / group.weight).min(1.0) - ((from - start) / group.weight).max(0.0);
+            let share = ((to - start) / group.scores.weight).min(1.0)
+                - ((from - start) / group.scores.weight).max(0.0);
             if share > 0.0 {
                 total.absorb(group, share);
             }
-            start += group.weight;
+            start += group.scores.weight;
             if start >= to {
                 break;
             }
@@ -58,19 +46,21 @@ impl Sums {
 
     /// The rows of several outputs, each about its own mean.
     pub fn pooled(outputs: impl Iterator<Item = Sums>) -> Sums {
-        let centred: Vec<Sums> = outputs.map(|sums| Sums { mean: 0.0, ..sums }).collect();
+        let centred: Vec<Sums> = outputs
+            .map(|sums| Sums { scores: Moments { mean: 0.0, ..sums.scores }, ..sums })
+            .collect();
         Sums::between(&centred, [0.0, f64::INFINITY])
     }
 
     /// The standard deviation of the scores, or 0 if only the float model's rounding varies.
     pub fn spread(&self) -> f64 {
-        let spread = (self.deviations / self.weight).sqrt();
-        if spread > 1e-12 * self.mean.abs() { spread } else { 0.0 }
+        let spread = self.scores.deviation();
+        if spread > 1e-12 * self.scores.mean.abs() { spread } else { 0.0 }
     }
 
     /// The RMS error, and its standard error as a share of it.
     pub fn error(&self) -> (f64, f64) {
-        ((self.squares / self.weight).sqrt(), uncertainty(self.squares, self.fourths))
+        ((self.squares / self.scores.weight).sqrt(), uncertainty(self.squares, self.fourths))
     }
 }
 
@@ -90,7 +80,8 @@ impl Groups {
             let all = Sums::between(self.sorted(), [0.0, f64::INFINITY]);
             let count = (limit / 16) as f64;
             self.0.dedup_by(|next, kept| {
-                let merge = kept.rows < all.rows / count && kept.weight < all.weight / count;
+                let merge =
+                    kept.rows < all.rows / count && kept.scores.weight < all.scores.weight / count;
                 if merge {
                     kept.absorb(next, 1.0);
                 }
@@ -101,7 +92,7 @@ impl Groups {
 
     /// The groups, from the lowest score up.
     pub fn sorted(&mut self) -> &[Sums] {
-        self.0.sort_by(|a, b| a.mean.total_cmp(&b.mean));
+        self.0.sort_by(|a, b| a.scores.mean.total_cmp(&b.scores.mean));
         &self.0
     }
 }

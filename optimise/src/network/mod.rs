@@ -15,10 +15,10 @@ use trigsmith_trainer::{Sample, Targets};
 use self::narrow::NarrowStudent;
 use self::round::NetworkRounder;
 use self::tables::TableStudent;
+use crate::controller::Entrant;
 use crate::input::InputQuantiser;
 use crate::job::Job;
 use crate::sample::{DistillationSet, augmented_len};
-use crate::shrink::Entrant;
 use crate::{Change, Result};
 
 /// How much more the events in the tails of the scores weigh, as they have a limit of their own.

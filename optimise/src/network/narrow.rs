@@ -12,7 +12,7 @@ use super::{distillation_sample, header};
 use crate::controller::{Fitted, Optimiser};
 use crate::job::Job;
 use crate::sample::DistillationSet;
-use crate::{Result, invalid};
+use crate::{Error, Result};
 
 /// The hidden layers that are tried, the cheapest first.
 const SHAPES: [&[usize]; 16] = [
@@ -99,7 +99,7 @@ impl Optimiser for NarrowStudent<'_> {
         }
         // The aim is only a guess, so the widest student is worth judging even if it misses that.
         let shape = best.or(self.trained.keys().next_back().copied());
-        let shape = shape.ok_or_else(|| invalid("no student is cheaper than the model"))?;
+        let shape = shape.ok_or_else(|| Error::invalid("no student is cheaper than the model"))?;
         Ok(self.trained[&shape].0.clone().into())
     }
 }

@@ -6,7 +6,7 @@ use trigsmith_model::{Evaluator, Format, Model};
 
 use super::hull;
 use super::tails::{Column, REACH};
-use crate::{Request, Result, invalid};
+use crate::{Error, Request, Result};
 
 /// An input that leaves its median in fewer rows than this is rare.
 const RARE: usize = 30;
@@ -68,9 +68,9 @@ pub(crate) fn ranges(
     };
     if let Some(input) = (0..width).find(is_unknown) {
         let name = &model.port_names()[input];
-        return Err(invalid(format!(
+        return Err(Error::invalid(format!(
             "{name:?} is {} in every event, and the model depends on it, so nothing shows how far \
-             it may go. Give events in which it varies, or declare its limits in a --ports file: \
+             it may go. Give events in which it varies, or declare its limits in a [[ports]] file: \
              [inputs.{name:?}] range = [LOW, HIGH]",
             limits[input][0]
         )));

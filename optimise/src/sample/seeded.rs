@@ -3,9 +3,10 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use trigsmith_codegen::quantise::{Declared, landmarks};
+use trigsmith_common::Cholesky;
 use trigsmith_model::{Model, Op, Value};
 
-use crate::{Result, invalid};
+use crate::{Error, Result};
 
 /// Rows between the thresholds for a model that only trees read, and else anywhere in each input's
 /// range. Inputs that have a format take values of its codes.
@@ -23,9 +24,9 @@ pub(crate) fn seeded_rows(model: &Model, declared: &Declared, count: usize) -> R
         ranges.iter().cycle().take(count * ranges.len()).map(draw).collect()
     } else {
         behind_a_matrix(model, count, &mut rng).ok_or_else(|| {
-            invalid(
-                "the ranges of this model's inputs are unknown: give typical events with --data \
-                 FILE, or the format or range of every input with --ports FILE",
+            Error::invalid(
+                "the ranges of this model's inputs are unknown: give typical events with [[data]], \
+                 or the format or range of every input with [[ports]]",
             )
         })?
     };
@@ -64,28 +65,21 @@ fn behind_a_matrix(model: &Model, count: usize, rng: &mut ChaCha8Rng) -> Option<
     let images = map.scores(&(0..(width + 1) * width).map(unit).collect::<Vec<_>>());
     let (columns, origin) = images.split_at(width * width);
     let targets = between_thresholds(model, input, count, rng);
-    // Each equation holds one element's coefficients, and then its target in every row.
-    let equation = |element: usize| {
-        let numbers = columns.iter().chain(&targets).skip(element).step_by(width);
-        numbers.map(|x| x - origin[element]).collect::<Vec<f64>>()
+    // Least squares on the normal equations, with each element in units of its own coefficients.
+    let coefficients = |element: usize| {
+        let moves = columns.iter().skip(element).step_by(width).map(|x| x - origin[element]);
+        let size = moves.clone().map(f64::abs).fold(f64::MIN_POSITIVE, f64::max);
+        (moves.map(|x| x / size).collect::<Vec<f64>>(), size)
     };
-    let solved = eliminate((0..width).map(equation).collect())?;
-    Some((0..count).flat_map(|row| solved.iter().map(move |line| line[width + row])).collect())
-}
-
-/// Gauss-Jordan elimination, or `None` if the equations are singular.
-fn eliminate(mut lines: Vec<Vec<f64>>) -> Option<Vec<Vec<f64>>> {
-    for column in 0..lines.len() {
-        let size = |line: &usize| lines[*line][column].abs();
-        let largest = (column..lines.len()).max_by(|a, b| size(a).total_cmp(&size(b)))?;
-        lines.swap(column, largest);
-        let leading = Some(lines[column][column]).filter(|x| x.is_normal())?;
-        let pivot: Vec<f64> = lines[column].iter().map(|x| x / leading).collect();
-        for line in &mut lines {
-            let factor = line[column];
-            line.iter_mut().zip(&pivot).for_each(|(x, p)| *x -= factor * p);
-        }
-        lines[column] = pivot;
-    }
-    Some(lines)
+    let rows: Vec<_> = (0..width).map(coefficients).collect();
+    let entry = |i: usize, j: usize| rows.iter().map(|(row, _)| row[i] * row[j]).sum();
+    let solver = Cholesky::new(width, entry, 0.0).ok()?;
+    let solve = |target: &[f64]| {
+        let terms = |i: usize| {
+            let elements = rows.iter().zip(target.iter().zip(origin));
+            elements.map(|((row, size), (x, origin))| row[i] * (x - origin) / size).sum()
+        };
+        solver.solve(&Vec::from_iter((0..width).map(terms)))
+    };
+    Some(targets.chunks(width).flat_map(solve).collect())
 }

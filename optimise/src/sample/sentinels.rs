@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use trigsmith_model::{Model, Op, Split, Value};
 
 use super::{hull, sorted_column};
-use crate::{Result, invalid};
+use crate::{Error, Result};
 
 /// The share of the rows that makes a heap of a number which does not look like a sentinel.
 const HEAP: f64 = 0.01;
@@ -50,10 +50,10 @@ pub fn check_sentinels(model: &Model, rows: &[f64]) -> Result<()> {
             continue;
         };
         let value = value as f32;
-        let what = what.map_or(format!("give --missing {value}"), String::from);
-        return Err(invalid(format!(
+        let what = what.map_or(format!("give [[missing={value}]]"), String::from);
+        return Err(Error::invalid(format!(
             "{:?} is {value} in {} of {} events, far from its other values, and {why}. If {value} \
-             stands for a missing value, {what}. If it is an ordinary value, give --missing none",
+             stands for a missing value, {what}. If it is an ordinary value, give [[missing=none]]",
             model.port_names()[input],
             with.len(),
             rows.len() / width

@@ -10,7 +10,7 @@ pub trait Isa: Copy {
     /// [`BYTES`] bytes.
     type Bytes: Copy;
     /// [`BYTES`] sums of up to 256 bytes each.
-    type Tally: Copy;
+    type Accumulator: Copy;
     /// [`INTS`] 32-bit integers.
     type Ints: Copy;
     /// [`INTS`] pairs of 16-bit integers.
@@ -32,11 +32,11 @@ pub trait Isa: Copy {
     fn advance(self, state: Self::Bytes, key: Self::Bytes, rule: [Self::Bytes; 3]) -> Self::Bytes;
 
     /// Sums of nothing.
-    fn empty_tally(self) -> Self::Tally;
+    fn zero_sums(self) -> Self::Accumulator;
     /// Adds a byte to each sum.
-    fn tally(self, tally: Self::Tally, bytes: Self::Bytes) -> Self::Tally;
+    fn accumulate(self, sums: Self::Accumulator, bytes: Self::Bytes) -> Self::Accumulator;
     /// Stores the sums.
-    fn store_tally(self, tally: Self::Tally) -> [u16; BYTES];
+    fn store_sums(self, sums: Self::Accumulator) -> [u16; BYTES];
 
     /// Loads integers.
     fn ints(self, ints: &[i32; INTS]) -> Self::Ints;

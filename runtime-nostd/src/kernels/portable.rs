@@ -11,7 +11,7 @@ pub struct Portable;
 
 impl Isa for Portable {
     type Bytes = [u8; BYTES];
-    type Tally = [u16; BYTES];
+    type Accumulator = [u16; BYTES];
     type Ints = [i32; INTS];
     type Pairs = [[i16; 2]; INTS];
 
@@ -54,18 +54,18 @@ impl Isa for Portable {
     }
 
     #[inline]
-    fn empty_tally(self) -> Self::Tally {
+    fn zero_sums(self) -> Self::Accumulator {
         [0; BYTES]
     }
 
     #[inline]
-    fn tally(self, tally: Self::Tally, bytes: Self::Bytes) -> Self::Tally {
-        from_fn(|i| tally[i].wrapping_add(bytes[i].into()))
+    fn accumulate(self, sums: Self::Accumulator, bytes: Self::Bytes) -> Self::Accumulator {
+        from_fn(|i| sums[i].wrapping_add(bytes[i].into()))
     }
 
     #[inline]
-    fn store_tally(self, tally: Self::Tally) -> [u16; BYTES] {
-        tally
+    fn store_sums(self, sums: Self::Accumulator) -> [u16; BYTES] {
+        sums
     }
 
     #[inline]

@@ -171,15 +171,15 @@ fn total<I: Isa>(
 ) -> Option<[[u16; BYTES]; VECTORS]> {
     let (mut totals, first) = ([[0; BYTES]; VECTORS], *leaves);
     for (vector, total) in totals.iter_mut().enumerate() {
-        let mut tally = isa.empty_tally();
+        let mut sums = isa.zero_sums();
         *leaves = first;
         for (states, &rows) in states.iter().zip(rows) {
-            tally = isa.tally(
-                tally,
+            sums = isa.accumulate(
+                sums,
                 isa.look_up(take(leaves, rows as usize)?, isa.bytes(&states[vector])),
             );
         }
-        *total = isa.store_tally(tally);
+        *total = isa.store_sums(sums);
     }
     Some(totals)
 }

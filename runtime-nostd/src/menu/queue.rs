@@ -13,11 +13,11 @@ use super::Counters;
 /// Room for `N - 1` events.
 pub struct Queue<Event, const N: usize> {
     events: spsc::Queue<Event, N>,
-    tallies: Tallies,
+    shared: SharedCounters,
 }
 
 /// What the interrupt counts. They wrap, and the main loop extends them to 64 bits.
-struct Tallies {
+struct SharedCounters {
     dropped: AtomicU32,
     elapsed_ticks: AtomicU32,
     dead_ticks: AtomicU32,
@@ -26,34 +26,34 @@ struct Tallies {
 /// The interrupt's end of a [`Queue`].
 pub struct Intake<'a, Event> {
     producer: spsc::Producer<'a, Event>,
-    tallies: &'a Tallies,
+    shared: &'a SharedCounters,
     last_time: Option<u32>,
 }
 
 /// The main loop's end of a [`Queue`], which a [`super::Menu`] takes.
 pub struct Backlog<'a, Event> {
     consumer: spsc::Consumer<'a, Event>,
-    tallies: &'a Tallies,
+    shared: &'a SharedCounters,
 }
 
-impl Tallies {
+impl SharedCounters {
     const fn new() -> Self {
         let (dropped, elapsed_ticks) = (AtomicU32::new(0), AtomicU32::new(0));
-        Tallies { dropped, elapsed_ticks, dead_ticks: AtomicU32::new(0) }
+        SharedCounters { dropped, elapsed_ticks, dead_ticks: AtomicU32::new(0) }
     }
 }
 
 impl<Event, const N: usize> Queue<Event, N> {
     /// An empty queue, which may be a `static`.
     pub const fn new() -> Self {
-        Queue { events: spsc::Queue::new(), tallies: Tallies::new() }
+        Queue { events: spsc::Queue::new(), shared: SharedCounters::new() }
     }
 
     /// Its two ends. Counting starts here.
     pub fn split(&mut self) -> (Intake<'_, Event>, Backlog<'_, Event>) {
-        self.tallies = Tallies::new();
-        let ((producer, consumer), tallies) = (self.events.split(), &self.tallies);
-        (Intake { producer, tallies, last_time: None }, Backlog { consumer, tallies })
+        self.shared = SharedCounters::new();
+        let ((producer, consumer), shared) = (self.events.split(), &self.shared);
+        (Intake { producer, shared, last_time: None }, Backlog { consumer, shared })
     }
 }
 
@@ -69,16 +69,16 @@ impl<Event> Intake<'_, Event> {
     /// `time` is its arrival in ticks of any 32-bit clock that counts up and wraps. Poll the menu at
     /// least once in each turn of that clock.
     pub fn offer(&mut self, event: Event, time: u32) -> bool {
-        let add = |tally: &AtomicU32, amount| {
-            tally.store(tally.load(Relaxed).wrapping_add(amount), Relaxed)
+        let add = |counter: &AtomicU32, amount| {
+            counter.store(counter.load(Relaxed).wrapping_add(amount), Relaxed)
         };
         let interval = self.last_time.replace(time).map_or(0, |last| time.wrapping_sub(last));
-        add(&self.tallies.elapsed_ticks, interval);
+        add(&self.shared.elapsed_ticks, interval);
         let is_queued = self.producer.enqueue(event).is_ok();
         if !is_queued {
             // Only this end fills the queue, so it has been full since the last event.
-            add(&self.tallies.dead_ticks, interval);
-            add(&self.tallies.dropped, 1);
+            add(&self.shared.dead_ticks, interval);
+            add(&self.shared.dropped, 1);
         }
         is_queued
     }
@@ -91,12 +91,12 @@ impl<Event> Backlog<'_, Event> {
 
     /// Brings up to date the counters that the interrupt changes.
     pub(super) fn update(&self, counters: &mut Counters) {
-        let extend = |total: &mut u64, tally: &AtomicU32| {
-            *total += u64::from(tally.load(Relaxed).wrapping_sub(*total as u32));
+        let extend = |total: &mut u64, counter: &AtomicU32| {
+            *total += u64::from(counter.load(Relaxed).wrapping_sub(*total as u32));
         };
-        extend(&mut counters.dropped, &self.tallies.dropped);
-        extend(&mut counters.dead_ticks, &self.tallies.dead_ticks);
-        extend(&mut counters.elapsed_ticks, &self.tallies.elapsed_ticks);
+        extend(&mut counters.dropped, &self.shared.dropped);
+        extend(&mut counters.dead_ticks, &self.shared.dead_ticks);
+        extend(&mut counters.elapsed_ticks, &self.shared.elapsed_ticks);
         counters.waiting = self.consumer.len() as u64;
     }
 }

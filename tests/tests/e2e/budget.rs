@@ -52,7 +52,7 @@ fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
     desk.write("p.toml", "[inputs.a]\nbits = 11\nsigned = true\nstep = 0.1\nmissing = -1024\n");
     for kind in KINDS {
         let line = format!(
-            "train {kind} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 13ns --hold-out 0 --json -o m.json"
+            "train {kind} --label y --weight w --task regression --luts 150 --ports p.toml --max-latency 9ns --hold-out 0 --json -o m.json"
         );
         let report = without_yosys(&desk, &line).json();
         assert_eq!(report["size"]["counted"], false);
@@ -67,7 +67,7 @@ fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
             (&manifest["inputs"][0]["bits"], &manifest["inputs"][0]["step"]),
             (&11.into(), &0.1.into())
         );
-        assert!(manifest["latency_cycles"].as_u64().unwrap() <= 2);
+        assert!(manifest["latency_cycles"].as_u64().unwrap() <= 1);
     }
 }
 

@@ -85,7 +85,7 @@ fn shared_multipliers_and_dsp_blocks_keep_the_bits() {
 }
 
 #[test]
-fn synth_counts_as_the_ruler_does_and_the_estimate_is_near() {
+fn synth_counts_as_the_area_script_does_and_the_estimate_is_near() {
     let desk = trained("bdt --trees 12 --depth 3");
     desk.ok(&compile("--emit verilog"));
     let report = desk.ok("synth fw --json").json();
@@ -93,11 +93,11 @@ fn synth_counts_as_the_ruler_does_and_the_estimate_is_near() {
     assert!((report["estimate"]["luts"].as_f64().unwrap() / luts - 1.0).abs() < 0.2, "{report}");
     assert!(report["ecp5"]["clock_mhz"].as_f64().unwrap() > 40.0, "{report}");
 
-    let Some(ruler) = shared("tools/area") else { return };
+    let Some(script) = shared("tools/area") else { return };
     let yosys = tools::find("yosys").unwrap();
     let path = std::env::var_os("PATH").unwrap();
     let folders = yosys.parent().map(Into::into).into_iter().chain(std::env::split_paths(&path));
-    let mut command = Command::new(ruler);
+    let mut command = Command::new(script);
     command.env("PATH", std::env::join_paths(folders).unwrap());
     let ruled = Run::of(command.arg("m").arg(desk.path("fw/verilog/m.v"))).json();
     for figure in ["luts", "flip_flops", "levels"] {

@@ -8,6 +8,7 @@ mod event_files;
 mod folders;
 mod hardware;
 mod integration;
+mod library;
 mod manual;
 mod mcu;
 mod names;

@@ -34,7 +34,7 @@ pub fn ring(rows: usize) -> String {
 /// Trains, and reads the model back.
 pub fn train(desk: &Desk, line: &str) -> Model {
     desk.ok(&format!("train {line} --hold-out 0 -o m.json"));
-    Model::from_json(desk.read("m.json").as_bytes()).unwrap()
+    Model::from_json(desk.read("m.json").as_bytes()).unwrap().into_model()
 }
 
 /// The AUC, or with several classes the accuracy, on a table whose last column is the label.

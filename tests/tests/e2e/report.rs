@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 use trigsmith::demo::toy;
-use trigsmith::report::{Options, Rate, Study, Tally, report};
+use trigsmith::report::{Options, Rate, Statistics, Study, report};
 use trigsmith::{Columns, Silent, Source, load};
 use trigsmith_tests::{Desk, shared};
 
@@ -230,11 +230,12 @@ fn files_that_are_tallied_apart_give_the_same_report() {
     );
     let mut study = Study::new(&predictor, &options).unwrap();
     let merged = loop {
-        let [mut first, second]: [Tally; 2] = ["events.csv", "train.csv"].map(|file| {
+        let [mut first, second]: [Statistics; 2] = ["events.csv", "train.csv"].map(|file| {
             let sent: Study =
                 serde_json::from_str(&serde_json::to_string(&study).unwrap()).unwrap();
-            let tally = sent.tally(&predictor, Source::Files(&columns(&[file])), &Silent).unwrap();
-            serde_json::from_str(&serde_json::to_string(&tally).unwrap()).unwrap()
+            let statistics =
+                sent.accumulate(&predictor, Source::Files(&columns(&[file])), &Silent).unwrap();
+            serde_json::from_str(&serde_json::to_string(&statistics).unwrap()).unwrap()
         });
         first.merge(second).unwrap();
         if let Some(report) = study.absorb(&predictor, first).unwrap() {

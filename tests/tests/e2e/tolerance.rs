@@ -97,7 +97,7 @@ fn deep_trees_with_vector_leaves_shrink() {
     train(&desk, "forest --label class --trees 3 --depth 6");
     let manifest = shrink(&desk, "small", 0.2, "--data train.csv");
     let (small, default) = (luts(&manifest), default_luts(&desk));
-    assert!(3 * small < 2 * default, "{small} LUTs, against {default}");
+    assert!(2 * small < default, "{small} LUTs, against {default}");
     let outputs = manifest["outputs"].as_array().unwrap();
     let scale = |port: &serde_json::Value| (port["step"].clone(), port["offset"].clone());
     assert!(outputs.iter().all(|port| scale(port) == scale(&outputs[0])), "{outputs:?}");

@@ -62,26 +62,26 @@ impl<'a> Scores<'a> {
     }
 
     /// Writes each event's weighted curvature and negative gradient in one output.
-    pub fn derive(&self, output: usize, pulls: &mut [[f32; 2]]) {
-        pulls.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, pulls)| {
-            let events = chunk * CHUNK..chunk * CHUNK + pulls.len();
+    pub fn derive(&self, output: usize, gradients: &mut [[f32; 2]]) {
+        gradients.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, gradients)| {
+            let events = chunk * CHUNK..chunk * CHUNK + gradients.len();
             let scores = &self.scores[output][events.clone()];
             let weights = &self.sample.weights()[events.clone()];
             let targets = self.sample.targets_of(events.clone(), output);
-            let rows = pulls.iter_mut().zip(scores).zip(targets.iter().zip(weights));
+            let rows = gradients.iter_mut().zip(scores).zip(targets.iter().zip(weights));
             match self.sample.task() {
-                Task::Regression => rows.for_each(|((pull, score), (target, &weight))| {
-                    *pull = [weight, weight * (target - score)];
+                Task::Regression => rows.for_each(|((gradient, score), (target, &weight))| {
+                    *gradient = [weight, weight * (target - score)];
                 }),
-                Task::Binary => rows.for_each(|((pull, score), (target, weight))| {
+                Task::Binary => rows.for_each(|((gradient, score), (target, weight))| {
                     let p = 1.0 / (1.0 + exp(-score));
-                    *pull = [weight * p * (1.0 - p), weight * (target - p)];
+                    *gradient = [weight * p * (1.0 - p), weight * (target - p)];
                 }),
                 // All classes step at once, which twice the curvature allows for.
                 Task::Multiclass => rows.zip(&self.normalisers[events]).for_each(
-                    |(((pull, score), (target, weight)), normaliser)| {
+                    |(((gradient, score), (target, weight)), normaliser)| {
                         let p = exp(score - normaliser).min(1.0);
-                        *pull = [weight * 2.0 * p * (1.0 - p), weight * (target - p)];
+                        *gradient = [weight * 2.0 * p * (1.0 - p), weight * (target - p)];
                     },
                 ),
             }

@@ -7,9 +7,9 @@ use trigsmith_data::Progress;
 use trigsmith_model::{Forest, Model, Task, Tree};
 
 use self::loss::Scores;
-use crate::error::require;
-use crate::grow::{self, Bins, Grower, Pulls, Rules};
+use crate::grow::{self, Bins, Gradients, Grower, Rules};
 use crate::{Result, Sample, random};
+use trigsmith_common::require;
 
 /// The share of the events that early stopping watches, and does not fit.
 const WATCHED: f64 = 0.1;
@@ -63,10 +63,10 @@ impl Options {
     }
 
     fn rules(&self, sample: &Sample) -> Result<Rules<'_>> {
-        grow::check_share("--learning-rate", self.learning_rate)?;
-        grow::check_share("--subsample", self.subsample)?;
-        require((0.0..f64::INFINITY).contains(&self.l2), || "--l2 must be 0 or more".into())?;
-        require(self.early_stopping != Some(0), || "--early-stopping must be at least 1".into())?;
+        grow::check_share("[[learning_rate]]", self.learning_rate)?;
+        grow::check_share("[[subsample]]", self.subsample)?;
+        require((0.0..f64::INFINITY).contains(&self.l2), || "[[l2]] must be 0 or more".into())?;
+        require(self.early_stopping != Some(0), || "[[early_stopping]] must be at least 1".into())?;
         require(self.monotonic.is_empty() || sample.task() != Task::Multiclass, || {
             "a monotonic constraint has no meaning with more than two classes".into()
         })?;
@@ -111,7 +111,7 @@ fn boost(
 
     let bins = Bins::new(sample);
     let mut grower = Grower::new(&bins, rayon::current_num_threads());
-    let mut pulls = Pulls::new(sample.len(), 1);
+    let mut gradients = Gradients::new(sample.len(), 1);
     let mut forest = Forest { base: loss::base(sample), trees: vec![] };
     let mut scores = Scores::new(sample, &forest.base);
     let mut random = random::stream(options.seed, 0);
@@ -120,8 +120,8 @@ fn boost(
         let fitted = |event: usize| usable[event] & random::picks(round, event, options.subsample);
         scores.start_round();
         for output in 0..sample.outputs() {
-            scores.derive(output, pulls.first_mut());
-            let step = grower.grow(&pulls, fitted, rules, &mut random);
+            scores.derive(output, gradients.first_mut());
+            let step = grower.grow(&gradients, fitted, rules, &mut random);
             let tree = Tree { output, ..step.map_leaves(|_, value| value * options.learning_rate) };
             scores.add(&tree, grower.leaves());
             forest.trees.push(tree);
@@ -150,7 +150,7 @@ struct Watch {
 impl Watch {
     fn new(sample: &Sample, patience: usize, seed: u64) -> Result<Self> {
         let (_, events) = sample.fold(0.0..WATCHED, seed);
-        require(!events.is_empty(), || "there are too few events for --early-stopping".into())?;
+        require(!events.is_empty(), || "there are too few events for [[early_stopping]]".into())?;
         Ok(Watch { events, patience, round: 0, best_round: 1, best_loss: f64::INFINITY })
     }
 

@@ -4,9 +4,9 @@ use std::array;
 use std::cell::Cell;
 
 use super::bins::{Bins, GROUP, MAX_BINS};
-use super::sums::{Pair, Pulls, Units, minus, plus};
+use super::sums::{Gradients, Pair, Units, minus, plus};
 
-/// How many events' pulls are gathered at a time, and then used for every feature.
+/// How many events' gradients are gathered at a time, and then used for every feature.
 const BLOCK: usize = 1024;
 
 /// For each plane of pairs, the bins of all features, as [`Bins::span`] lays them out.
@@ -16,15 +16,15 @@ pub struct Histogram {
 
 impl Histogram {
     /// The histogram of some events.
-    pub fn of(events: &[u32], bins: &Bins, pulls: &Pulls, units: &Units) -> Self {
+    pub fn of(events: &[u32], bins: &Bins, gradients: &Gradients, units: &Units) -> Self {
         // The padding lets any byte index any feature's bins, with no check in the inner loop.
-        let mut planes = vec![vec![[0; 2]; bins.total() + MAX_BINS]; pulls.planes()];
+        let mut planes = vec![vec![[0; 2]; bins.total() + MAX_BINS]; gradients.planes()];
         let mut pairs = Vec::with_capacity(BLOCK);
         for (plane, sums) in planes.iter_mut().enumerate() {
             let sums = Cell::from_mut(sums.as_mut_slice()).as_slice_of_cells();
             for block in events.chunks(BLOCK) {
                 pairs.clear();
-                pulls.gather(plane, block, units, &mut pairs);
+                gradients.gather(plane, block, units, &mut pairs);
                 for first in (0..bins.features()).step_by(GROUP) {
                     let fill = match bins.features() - first {
                         1 => fill::<1>,

@@ -18,9 +18,9 @@ use trigsmith_model::{Forest, MAX_TREE_DEPTH, Model, Op, Tree, Value};
 pub use self::bins::Bins;
 use self::node::Growing;
 use self::shard::Shard;
-pub use self::sums::Pulls;
-use crate::error::require;
+pub use self::sums::Gradients;
 use crate::{Result, Sample};
+use trigsmith_common::require;
 
 /// The fewest bin updates that are worth handing to another thread.
 const SHARED_WORK: usize = 1 << 15;
@@ -65,12 +65,12 @@ impl Rules<'_> {
     pub fn check(&self, trees: usize) -> Result<()> {
         const MAX_TREES: usize = 1_000_000;
         require((1..=MAX_TREES).contains(&trees), || {
-            format!("--trees is {trees}, but must be from 1 to {MAX_TREES}")
+            format!("[[trees]] is {trees}, but must be from 1 to {MAX_TREES}")
         })?;
         require((1..=MAX_TREE_DEPTH).contains(&self.depth), || {
-            format!("--depth is {}, but must be from 1 to {MAX_TREE_DEPTH}", self.depth)
+            format!("[[depth]] is {}, but must be from 1 to {MAX_TREE_DEPTH}", self.depth)
         })?;
-        require(self.min_events > 0, || "--min-leaf must be at least 1".into())
+        require(self.min_events > 0, || "[[min_leaf]] must be at least 1".into())
     }
 
     fn direction(&self, feature: usize) -> f64 {
@@ -96,17 +96,17 @@ impl<'a> Grower<'a> {
         Grower { bins, shard_len, shards, leaves: vec![0; events] }
     }
 
-    /// Fits a tree to the pulls of the events that are `fitted`.
+    /// Fits a tree to the gradients of the events that are `fitted`.
     pub fn grow(
         &mut self,
-        pulls: &Pulls,
+        gradients: &Gradients,
         fitted: impl Fn(usize) -> bool + Sync,
         rules: &Rules,
         random: &mut ChaCha8Rng,
     ) -> Tree<f64> {
         let places = self.shards.par_iter_mut().map(|shard| shard.reset(&fitted)).collect();
         let (tree, ends) =
-            Growing::new(self.bins, &mut self.shards, pulls, rules, random).run(places);
+            Growing::new(self.bins, &mut self.shards, gradients, rules, random).run(places);
         let parts = self.shards.par_iter().zip(self.leaves.par_chunks_mut(self.shard_len));
         parts.enumerate().for_each(|(index, (shard, leaves))| {
             for end in &ends {
@@ -142,6 +142,6 @@ pub fn check_share(option: &str, share: f64) -> Result<()> {
 
 /// How many of the features a share of them is.
 pub fn features_per_split(share: f64, features: usize) -> Result<usize> {
-    check_share("--feature-fraction", share)?;
+    check_share("[[feature_fraction]]", share)?;
     Ok(((share * features as f64).round() as usize).max(1))
 }

@@ -11,7 +11,7 @@ use super::bins::{Bins, MAX_BINS};
 use super::histogram::Histogram;
 use super::search::{Cut, Judge, Search};
 use super::shard::{Place, Shard};
-use super::sums::{Pair, Pulls, Units, minus, plus};
+use super::sums::{Gradients, Pair, Units, minus, plus};
 use super::{Rules, SHARED_WORK};
 
 /// A node that has yet to become a split or a leaf.
@@ -35,7 +35,7 @@ pub struct End {
 pub struct Growing<'a> {
     bins: &'a Bins,
     shards: &'a mut [Shard],
-    pulls: &'a Pulls,
+    gradients: &'a Gradients,
     rules: &'a Rules<'a>,
     random: &'a mut ChaCha8Rng,
     units: Units,
@@ -51,20 +51,20 @@ impl<'a> Growing<'a> {
     pub fn new(
         bins: &'a Bins,
         shards: &'a mut [Shard],
-        pulls: &'a Pulls,
+        gradients: &'a Gradients,
         rules: &'a Rules,
         random: &'a mut ChaCha8Rng,
     ) -> Self {
         Growing {
             bins,
             shards,
-            pulls,
+            gradients,
             rules,
             random,
-            units: Units::of(pulls),
+            units: Units::of(gradients),
             features: (0..bins.features()).collect(),
             gathered: Default::default(),
-            scratch: vec![[[0; 2]; MAX_BINS]; pulls.planes()],
+            scratch: vec![[[0; 2]; MAX_BINS]; gradients.planes()],
             ends: vec![],
             leaves: 0,
         }
@@ -77,7 +77,7 @@ impl<'a> Growing<'a> {
         let sums = histogram.planes.iter().map(total).collect();
         let bounds = self.rules.bounds;
         let root = Node { depth: 0, sums, bounds, places, histogram: Some(histogram) };
-        let outputs = self.pulls.outputs();
+        let outputs = self.gradients.outputs();
         let Ok(tree) = Tree::grow(0, outputs, root, |node| Ok::<_, Infallible>(self.decide(node)));
         (tree, self.ends)
     }
@@ -116,8 +116,8 @@ impl<'a> Growing<'a> {
 
     fn values(&self, node: &Node) -> impl Iterator<Item = f64> {
         let judge = self.judge(node);
-        let pulls = &node.sums.as_flattened()[1..=self.pulls.outputs()];
-        pulls.iter().map(move |&pull| judge.fit(node.sums[0], pull).0)
+        let gradients = &node.sums.as_flattened()[1..=self.gradients.outputs()];
+        gradients.iter().map(move |&gradient| judge.fit(node.sums[0], gradient).0)
     }
 
     fn may_split(&self, node: &Node) -> bool {
@@ -156,8 +156,8 @@ impl<'a> Growing<'a> {
         events.clear();
         pairs.clear();
         self.shards.iter().zip(places).for_each(|(shard, at)| events.extend(shard.fitted(at)));
-        for plane in 0..self.pulls.planes() {
-            self.pulls.gather(plane, events, &self.units, pairs);
+        for plane in 0..self.gradients.planes() {
+            self.gradients.gather(plane, events, &self.units, pairs);
         }
     }
 
@@ -208,7 +208,7 @@ impl<'a> Growing<'a> {
     fn histogram(&self, places: &[Place]) -> Histogram {
         let events: usize = places.iter().map(|place| place.fitted.len()).sum();
         let fill = |(shard, place): (&Shard, &Place)| {
-            Histogram::of(shard.fitted(place), self.bins, self.pulls, &self.units)
+            Histogram::of(shard.fitted(place), self.bins, self.gradients, &self.units)
         };
         let parts = self.shards.par_iter().zip(places);
         let parts = parts.with_min_len(self.shards_together(events * self.bins.features()));

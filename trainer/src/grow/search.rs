@@ -35,13 +35,14 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     /// The best value for one output of a leaf, and the squared error that it removes.
     #[inline(always)]
-    pub fn fit(&self, first: Pair, pull: i64) -> (f64, f64) {
-        let (weight, pull) = (self.units.weight(first) + self.rules.l2, self.units.pull(pull));
+    pub fn fit(&self, first: Pair, gradient: i64) -> (f64, f64) {
+        let (weight, gradient) =
+            (self.units.weight(first) + self.rules.l2, self.units.gradient(gradient));
         let [low, high] = self.bounds;
-        let value = if weight > 0.0 { pull / weight } else { 0.0 };
+        let value = if weight > 0.0 { gradient / weight } else { 0.0 };
         let value = if value > low { value } else { low };
         let value = if value < high { value } else { high };
-        (value, value * (2.0 * pull - weight * value))
+        (value, value * (2.0 * gradient - weight * value))
     }
 
     #[inline(always)]
@@ -77,8 +78,8 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     /// Starts the search at a node with these sums.
     pub fn new(judge: Judge<'a>, total: &'a [Pair]) -> Self {
-        let pulls = &total.as_flattened()[1..];
-        let score: f64 = pulls.iter().map(|&pull| judge.fit(total[0], pull).1).sum();
+        let gradients = &total.as_flattened()[1..];
+        let score: f64 = gradients.iter().map(|&gradient| judge.fit(total[0], gradient).1).sum();
         Search { judge, total, score: score + NOISE * score.abs(), cut: None, left: total.to_vec() }
     }
 

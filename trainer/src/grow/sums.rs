@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 /// Two sums, which one vector instruction adds. The first pair of a node or bin holds its weight
-/// and count, packed together, and the first output's pull. Further pairs hold the other pulls.
+/// and count, packed together, and the first output's gradient. Further pairs hold the other gradients.
 pub type Pair = [i64; 2];
 
 /// Adds two pairs.
@@ -21,31 +21,31 @@ pub fn minus(a: Pair, b: Pair) -> Pair {
     [a[0] - b[0], a[1] - b[1]]
 }
 
-/// What a tree is fitted to: each event's weight, and its pull on each output. A leaf's value is
-/// its events' pull over their weight. In boosting these are the loss's curvature and its negative
-/// gradient; otherwise a pull is the weight times the target.
-pub struct Pulls {
+/// What a tree is fitted to: each event's Hessian, here called its weight, and its negative gradient
+/// for each output. A leaf's value is the Newton step, its events' gradients over their weights.
+/// Outside boosting the loss is the squared error at 0, so a gradient is the weight times the target.
+pub struct Gradients {
     outputs: usize,
     /// For each of an event's pairs, every event's.
     planes: Vec<Vec<[f32; 2]>>,
 }
 
-impl Pulls {
+impl Gradients {
     /// Zeros for this many events and outputs.
     pub fn new(events: usize, outputs: usize) -> Self {
-        Pulls { outputs, planes: vec![vec![[0.0; 2]; events]; (outputs + 1).div_ceil(2)] }
+        Gradients { outputs, planes: vec![vec![[0.0; 2]; events]; (outputs + 1).div_ceil(2)] }
     }
 
-    /// Sets an event's weight, and its pull on each output.
+    /// Sets an event's weight, and its gradient for each output.
     #[inline]
-    pub fn set(&mut self, event: usize, weight: f32, pull: impl Fn(usize) -> f32) {
-        self.planes[0][event] = [weight, pull(0)];
+    pub fn set(&mut self, event: usize, weight: f32, gradient: impl Fn(usize) -> f32) {
+        self.planes[0][event] = [weight, gradient(0)];
         for output in 1..self.outputs {
-            self.planes[output.div_ceil(2)][event][(output + 1) % 2] = pull(output);
+            self.planes[output.div_ceil(2)][event][(output + 1) % 2] = gradient(output);
         }
     }
 
-    /// Each event's weight and its pull on the first output.
+    /// Each event's weight and its gradient for the first output.
     pub fn first_mut(&mut self) -> &mut [[f32; 2]] {
         &mut self.planes[0]
     }
@@ -67,12 +67,15 @@ impl Pulls {
         let round = |x: f32, scale: f64| {
             (f64::from(x) * scale + ROUNDER).to_bits() as i64 - ROUNDER.to_bits() as i64
         };
-        let (per_pull, pairs) = (1.0 / units.pull, &self.planes[plane]);
-        let (per_first, shift, count) =
-            if plane == 0 { (1.0 / units.weight, units.count_bits, 1) } else { (per_pull, 0, 0) };
+        let (per_gradient, pairs) = (1.0 / units.gradient, &self.planes[plane]);
+        let (per_first, shift, count) = if plane == 0 {
+            (1.0 / units.weight, units.count_bits, 1)
+        } else {
+            (per_gradient, 0, 0)
+        };
         into.extend(events.iter().map(|&event| {
             let [first, second] = pairs[event as usize];
-            [(round(first, per_first) << shift) + count, round(second, per_pull)]
+            [(round(first, per_first) << shift) + count, round(second, per_gradient)]
         }));
     }
 }
@@ -81,22 +84,22 @@ impl Pulls {
 #[derive(Clone, Copy)]
 pub struct Units {
     weight: f64,
-    pull: f64,
+    gradient: f64,
     count_bits: u32,
 }
 
 impl Units {
     /// The finest units in which no sum over these events can overflow.
-    pub fn of(pulls: &Pulls) -> Self {
+    pub fn of(gradients: &Gradients) -> Self {
         const SUM_BITS: u32 = 50;
-        let sizes: Vec<f64> = pulls.planes.iter().flat_map(|plane| magnitudes(plane)).collect();
+        let sizes: Vec<f64> = gradients.planes.iter().flat_map(|plane| magnitudes(plane)).collect();
         let unit = |size: f64, bits: u32| {
             libm::scalbn(2.0, libm::ilogb(size.max(f32::MIN_POSITIVE.into())) - bits as i32)
         };
-        let count_bits = pulls.planes[0].len().ilog2() + 1;
+        let count_bits = gradients.planes[0].len().ilog2() + 1;
         Units {
             weight: unit(sizes[0], SUM_BITS.min(62 - count_bits)),
-            pull: unit(sizes[1..].iter().sum(), SUM_BITS),
+            gradient: unit(sizes[1..].iter().sum(), SUM_BITS),
             count_bits,
         }
     }
@@ -113,10 +116,10 @@ impl Units {
         (first[0] >> self.count_bits) as f64 * self.weight
     }
 
-    /// The pull that a sum stands for.
+    /// The gradient that a sum stands for.
     #[inline(always)]
-    pub fn pull(&self, sum: i64) -> f64 {
-        sum as f64 * self.pull
+    pub fn gradient(&self, sum: i64) -> f64 {
+        sum as f64 * self.gradient
     }
 }
 

@@ -5,8 +5,8 @@ use trigsmith_model::{MAX_WIDTH, Pooling, Task, Window};
 use super::Kind;
 use super::layer::{Filters, Layer};
 use super::options::{Image, Options, Pool};
-use crate::error::require;
 use crate::{Error, Result, Sample};
+use trigsmith_common::require;
 
 /// The most weights that a network may have. Training holds about seven copies of them.
 const MAX_WEIGHTS: usize = 100_000_000;
@@ -66,12 +66,12 @@ impl Architecture {
         let kernel = size.map(|size| if size > 1 { side } else { 1 });
         let (pad_before, pad_after) = (kernel.map(|k| (k - 1) / 2), kernel.map(|k| k / 2));
         let window = Window { pad_before, pad_after, ..Window::new(size, channels, kernel) };
-        window.check(size[0] * size[1] * channels).map_err(Error::Invalid)?;
+        window.check(size[0] * size[1] * channels).map_err(Error::invalid)?;
         self.weights = self.weights.saturating_add(window.filter_len().saturating_mul(count));
         require(self.weights <= MAX_WEIGHTS && window.positions() * count <= MAX_WIDTH, || {
             format!(
                 "the network is past the limit of {MAX_WEIGHTS} weights, or of {MAX_WIDTH} values \
-                 in a layer: make --hidden or --filters smaller"
+                 in a layer: make [[hidden]] or [[filters]] smaller"
             )
         })?;
         self.layers.push(Layer::Filters(Filters::new(window, count)));
@@ -107,7 +107,7 @@ fn image(sample: &Sample, options: &Options) -> Result<Image> {
     if rows.saturating_mul(columns).saturating_mul(channels) == features {
         return Ok(image);
     }
-    Err(Error::Invalid(format!(
-        "--image {rows}x{columns}x{channels} does not have the events' {features} features"
+    Err(Error::invalid(format!(
+        "[[image={rows}x{columns}x{channels}]] does not have the events' {features} features"
     )))
 }

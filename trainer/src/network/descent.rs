@@ -101,7 +101,7 @@ impl Best {
         }
         progress.note(&match epoch {
             0 => "No epoch lowered the loss, so the model has learned nothing: try a lower \
-                  --learning-rate, or more events."
+                  [[learning_rate]], or more events."
                 .into(),
             _ => format!("The loss fell from {first:.4} to {loss:.4}, in epoch {epoch}."),
         });

@@ -4,8 +4,8 @@ use trigsmith_model::{Link, Task};
 
 use super::options::{Loss, Options, Output};
 use super::scaling::Scaling;
-use crate::error::require;
 use crate::{Result, Sample};
+use trigsmith_common::require;
 
 /// How scores become predictions, and how those are compared with the targets.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,16 +29,17 @@ impl Objective {
         let loss =
             options.loss.unwrap_or(if unbounded { Loss::Quadratic } else { Loss::CrossEntropy });
         require(!unbounded || loss == Loss::Quadratic, || {
-            "--loss cross-entropy needs probabilities: give --output logistic or softmax".into()
+            "[[loss=cross-entropy]] needs probabilities: give [[output_function=logistic]] or softmax".into()
         })?;
         require(output != Output::Softmax || sample.outputs() > 1, || {
-            "--output softmax needs several scores, and this model has one: use logistic".into()
+            "[[output_function=softmax]] needs several scores, and this model has one: use logistic"
+                .into()
         })?;
         let is_probability = |event| {
             (0..sample.outputs()).all(|output| (0.0..=1.0).contains(&sample.target(event, output)))
         };
         require(unbounded || (0..sample.len()).all(is_probability), || {
-            "a logistic or softmax output needs targets from 0 to 1: use --output identity".into()
+            "a logistic or softmax output needs targets from 0 to 1: use [[output_function=identity]]".into()
         })?;
         Ok(Objective { output, loss })
     }

@@ -19,8 +19,8 @@ pub use self::options::{Activation, Image, Loss, Optimizer, Options, Output, Poo
 use self::problem::Problem;
 pub use self::scaling::Scaling;
 pub use self::update::Moments;
-use crate::error::require;
 use crate::{Error, Result, Sample};
+use trigsmith_common::require;
 
 const DEFAULT_EPOCHS: usize = 500;
 
@@ -80,10 +80,10 @@ pub fn fit(
 
 fn diverged(sample: &Sample, sign: &str) -> Error {
     let advice = if sample.weights().iter().any(|&weight| weight < 0.0) {
-        "Negative weights may outweigh the others somewhere: raise --weight-decay, or lower \
-         --learning-rate"
+        "Negative weights may outweigh the others somewhere: raise [[weight_decay]], or lower \
+         [[learning_rate]]"
     } else {
-        "Lower --learning-rate"
+        "Lower [[learning_rate]]"
     };
-    Error::Invalid(format!("training diverged: {sign}. {advice}"))
+    Error::invalid(format!("training diverged: {sign}. {advice}"))
 }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::Result;
-use crate::error::require;
+use trigsmith_common::require;
 
 /// The settings of `logistic`, `linear`, `mlp` and `cnn`. Those left out suit the sample.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -144,11 +144,11 @@ impl Options {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
         let counts = [
-            ("--hidden", self.hidden.as_deref().unwrap_or_default()),
-            ("--filters", self.filters.as_deref().unwrap_or_default()),
-            ("--epochs", self.epochs.as_slice()),
-            ("--batch-size", self.batch_size.as_slice()),
-            ("--kernel", self.kernel.as_slice()),
+            ("[[hidden]]", self.hidden.as_deref().unwrap_or_default()),
+            ("[[filters]]", self.filters.as_deref().unwrap_or_default()),
+            ("[[epochs]]", self.epochs.as_slice()),
+            ("[[batch_size]]", self.batch_size.as_slice()),
+            ("[[kernel]]", self.kernel.as_slice()),
         ];
         for (flag, counts) in counts {
             require(counts.iter().all(|count| (1..=MAX_COUNT).contains(count)), || {
@@ -156,13 +156,13 @@ impl Options {
             })?;
         }
         require(self.learning_rate.is_none_or(|rate| rate > 0.0 && rate.is_finite()), || {
-            "--learning-rate must be a positive number".into()
+            "[[learning_rate]] must be a positive number".into()
         })?;
         require(self.weight_decay.is_none_or(|decay| decay >= 0.0 && decay.is_finite()), || {
-            "--weight-decay must be 0 or a positive number".into()
+            "[[weight_decay]] must be 0 or a positive number".into()
         })?;
         require(self.validation.is_none_or(|fraction| (0.0..=0.5).contains(&fraction)), || {
-            "--validation must be from 0 to 0.5".into()
+            "[[validation]] must be from 0 to 0.5".into()
         })
     }
 }

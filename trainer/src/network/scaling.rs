@@ -1,5 +1,6 @@
 //! The learned scaling of features and targets, which the model stores so that users give raw values.
 
+use trigsmith_common::Moments;
 use trigsmith_model::{Model, Op, repeating};
 
 use crate::Sample;
@@ -36,29 +37,19 @@ impl Scaling {
         weights: &[f32],
         row: impl Fn(usize) -> R,
     ) -> Self {
-        let mut has_missing = false;
-        // An event without weight has no say, whatever its values.
-        let mut mean_of = |term: &dyn Fn(usize, f64) -> f64| -> Vec<f64> {
-            let mut sums = vec![(0.0, 0.0); channels];
-            for (event, weight) in weights.iter().map(|weight| f64::from(weight.abs())).enumerate()
-            {
-                for (x, channel) in row(event).zip((0..channels).cycle()) {
-                    has_missing |= x.is_nan();
-                    if !x.is_nan() {
-                        sums[channel].0 += weight * term(channel, f64::from(x));
-                        sums[channel].1 += weight;
-                    }
-                }
+        let (mut all, mut has_missing) = (vec![Moments::default(); channels], false);
+        for (event, weight) in weights.iter().map(|weight| f64::from(weight.abs())).enumerate() {
+            for (x, channel) in row(event).zip((0..channels).cycle()) {
+                has_missing |= x.is_nan();
+                all[channel].add(x.into(), if x.is_nan() { 0.0 } else { weight });
             }
-            sums.iter().map(|&(sum, total)| if total > 0.0 { sum / total } else { 0.0 }).collect()
+        }
+        let spread = |all: &Moments| {
+            let is_constant = all.deviation() <= 1e-9 * all.mean.abs();
+            (all.mean, if is_constant { 0.0 } else { all.deviation() })
         };
-        let means = mean_of(&|_, x| x);
-        let variances = mean_of(&|channel, x| (x - means[channel]) * (x - means[channel]));
-        let spread = |(variance, mean): (&f64, &f64)| {
-            let is_constant = variance.sqrt() <= 1e-9 * mean.abs();
-            if is_constant { 0.0 } else { variance.sqrt() }
-        };
-        Scaling { spreads: variances.iter().zip(&means).map(spread).collect(), means, has_missing }
+        let (means, spreads) = all.iter().map(spread).unzip();
+        Scaling { means, spreads, has_missing }
     }
 
     /// The mean and spread of the value at an index.

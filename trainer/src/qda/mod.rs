@@ -9,9 +9,10 @@ use rayon::prelude::*;
 use trigsmith_data::Progress;
 use trigsmith_model::{Model, Op, Task, Value};
 
-use self::gaussian::{Moments, Whitener};
-use crate::error::require;
+use self::gaussian::Gaussian;
 use crate::{Error, Result, Sample};
+use trigsmith_common::Cholesky;
+use trigsmith_common::require;
 
 /// The most entries of all covariance matrices together.
 const MAX_ENTRIES: usize = 1 << 24;
@@ -31,10 +32,11 @@ pub fn fit(sample: &Sample, options: &Options, progress: &dyn Progress) -> Resul
     progress.start("Measuring covariances", None);
     let units = Units::new(sample, progress)?;
     let classes = (0..sample.classes().len()).into_par_iter();
-    let moments: Vec<Moments> = classes.map(|class| Moments::of(sample, class, &units)).collect();
+    let moments: Vec<Gaussian> = classes.map(|class| Gaussian::of(sample, class, &units)).collect();
     progress.advance(0)?;
-    let whiten = |moments: &Moments, whose: &str| {
-        Whitener::new(moments, options.regularisation)
+    let whiten = |moments: &Gaussian, whose: &str| {
+        moments
+            .whitener(options.regularisation)
             .map_err(|features| singular(sample, &units, &features, whose))
     };
     if options.shared {
@@ -43,7 +45,7 @@ pub fn fit(sample: &Sample, options: &Options, progress: &dyn Progress) -> Resul
             sample,
             &units,
             &moments,
-            &whiten(&Moments::pooled(&moments), "the classes")?,
+            &whiten(&Gaussian::pooled(&moments), "the classes")?,
         ));
         return Ok(model);
     }
@@ -57,7 +59,7 @@ fn check(sample: &Sample, options: &Options) -> Result<()> {
     sample.require_classes("qda")?;
     sample.require_complete("qda")?;
     require((0.0..=1.0).contains(&options.regularisation), || {
-        "--regularisation must be from 0 to 1".into()
+        "[[regularisation]] must be from 0 to 1".into()
     })?;
     require(sample.classes().len() * sample.width().pow(2) <= MAX_ENTRIES, || {
         format!("qda is limited to {MAX_ENTRIES} for the classes times the square of the features")
@@ -119,8 +121,8 @@ fn singular(sample: &Sample, units: &Units, involved: &[usize], whose: &str) -> 
         [_] => format!("column {columns} is constant there"),
         _ => format!("columns {columns} are linearly dependent there"),
     };
-    Error::Invalid(format!(
-        "the covariance of {whose} is singular: {cause}; use --exclude, or raise --regularisation, \
+    Error::invalid(format!(
+        "the covariance of {whose} is singular: {cause}; use [[exclude]], or raise [[regularisation]], \
          to 0.1 for example"
     ))
 }
@@ -134,9 +136,9 @@ fn by_output(sample: &Sample, mut classes: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     classes
 }
 
-fn linear(sample: &Sample, units: &Units, moments: &[Moments], shared: &Whitener) -> Op {
+fn linear(sample: &Sample, units: &Units, moments: &[Gaussian], shared: &Cholesky) -> Op {
     // Each class's direction, and then its constant term.
-    let terms = |class: &Moments| {
+    let terms = |class: &Gaussian| {
         let mut terms = shared.solve(&class.mean);
         let square: f64 = terms.iter().zip(&class.mean).map(|(a, b)| a * b).sum();
         terms.push(libm::log(class.weight / sample.len() as f64) - square / 2.0);
@@ -147,7 +149,12 @@ fn linear(sample: &Sample, units: &Units, moments: &[Moments], shared: &Whitener
     units.layer(outputs.iter().map(|terms| (&terms[..], &origin[..], terms[origin.len()])))
 }
 
-fn quadratic(sample: &Sample, units: &Units, moments: &[Moments], whiteners: &[Whitener]) -> Model {
+fn quadratic(
+    sample: &Sample,
+    units: &Units,
+    moments: &[Gaussian],
+    whiteners: &[Cholesky],
+) -> Model {
     let mut model = sample.model("trigsmith qda");
     let rows = moments
         .iter()

@@ -10,8 +10,8 @@ use trigsmith_model::Model;
 pub use self::importance::Importance;
 use self::measure::Scored;
 pub use self::measure::{Metric, Overfitting};
-use crate::error::require;
 use crate::{Error, Result, Sample, random};
+use trigsmith_common::require;
 
 /// Which events are kept from the fit, to judge it by.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -102,7 +102,7 @@ impl Exam<'_> {
             false => vec![],
         };
         let figures = fitted.figure().zip(unseen.figure());
-        let (training, held_out) = figures.ok_or_else(|| Error::Invalid(too_few()))?;
+        let (training, held_out) = figures.ok_or_else(|| Error::invalid(too_few()))?;
         Ok(Quality {
             metric: Metric::of(self.truth),
             unseen: kind,

@@ -92,9 +92,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match status {
         Ok(status) => status as u8,
         // Whoever reads our output has seen enough, as `head` does.
-        Err(crate::Error::Cancelled(_)) => 0,
+        Err(error) if error.is_cancelled() => 0,
         Err(error) => {
-            terminal.say(&format!("error: {error}"));
+            terminal.say(&format!("error: {}", error.message()));
             BAD_INPUT
         }
     }

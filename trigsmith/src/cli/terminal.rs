@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use crate::hint::{self, Hint};
 use crate::{Cancelled, Error, Progress, Result};
 
 pub(super) struct Terminal {
@@ -20,7 +21,9 @@ impl Terminal {
     /// Prints a result, and a line break after it.
     pub fn print(&self, text: impl Display) -> Result<()> {
         self.clear();
-        self.write(format!("{}\n", text.to_string().trim_end()).as_bytes())
+        self.write(
+            format!("{}\n", hint::word(text.to_string().trim_end(), Hint::as_flag)).as_bytes(),
+        )
     }
 
     /// Prints a result as JSON.
@@ -32,13 +35,14 @@ impl Terminal {
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         self.bar.suspend(|| io::stdout().write_all(bytes)).map_err(|error| match error.kind() {
             ErrorKind::BrokenPipe => Cancelled.into(),
-            _ => Error::invalid(format!("standard output: {error}")),
+            _ => Error::from(error).at("standard output"),
         })
     }
 
     /// Prints a message. With standard error closed there is nobody to tell.
     pub fn say(&self, message: &str) {
-        let _ = self.bar.suspend(|| writeln!(io::stderr(), "{message}"));
+        let _ =
+            self.bar.suspend(|| writeln!(io::stderr(), "{}", hint::word(message, Hint::as_flag)));
     }
 
     /// Takes the progress bar off the screen, until the next stage starts.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Status, Terminal};
 use crate::train::{Front, Options, Trained, train};
-use crate::{Columns, Result, files};
+use crate::{Columns, Given, Result, files};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -23,12 +23,12 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments, terminal: &Terminal) -> Result<Status> {
     let Arguments { output, json, options, columns } = arguments;
     files::check_model_destination(&output)?;
-    files::check_not_an_input(&output, &options.teacher)?;
+    files::check_not_an_input(&output, options.teacher.iter().flat_map(Given::file))?;
     let trained = train(&options, &columns, terminal)?;
     files::write_model(&output, &trained.model)?;
     let front = options.budget.sweep.then(|| Front::new(&trained, &output));
     for path in front.iter().flat_map(Front::models) {
-        files::check_not_an_input(&path, &options.teacher)?;
+        files::check_not_an_input(&path, options.teacher.iter().flat_map(Given::file))?;
     }
     front.iter().try_for_each(Front::write)?;
     if json {

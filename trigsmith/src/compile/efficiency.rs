@@ -43,17 +43,17 @@ impl EfficiencyLimit {
         let input = self.input_rate.unwrap_or(Rate::LHC);
         let cause = match (self.max_efficiency_loss, self.rate) {
             (None, None) if self.input_rate.is_none() => return Ok(None),
-            (None, _) => "--rate and --input-rate are for --max-efficiency-loss".into(),
-            (Some(_), None) => "--max-efficiency-loss needs --rate, such as 100kHz".into(),
+            (None, _) => "[[rate]] and [[input_rate]] are for [[max_efficiency_loss]]".into(),
+            (Some(_), None) => "[[max_efficiency_loss]] needs [[rate]], such as 100kHz".into(),
             (Some(Share(loss)), _) if !(loss > 0.0 && loss < 1.0) => {
-                "--max-efficiency-loss must be above 0 and below 100%".into()
+                "[[max_efficiency_loss]] must be above 0 and below 100%".into()
             }
             (Some(Share(loss)), Some(rate)) if rate < input => {
                 return Ok(Some((loss, rate.hertz() / input.hertz())));
             }
-            (_, Some(rate)) => format!("--rate {rate} must be below the input rate of {input}"),
+            (_, Some(rate)) => format!("[[rate={rate}]] must be below the input rate of {input}"),
         };
-        Err(Error::Invalid(cause))
+        Err(Error::invalid(cause))
     }
 }
 
@@ -63,7 +63,7 @@ pub(super) fn cut_output(model: &Model, class: Option<usize>) -> Result<usize> {
         (1, _) => Ok(0),
         (outputs, Some(class)) if class < outputs => Ok(class),
         (outputs, _) => Err(Error::invalid(format!(
-            "--max-efficiency-loss needs --class, the output that is cut on: 0 to {}",
+            "[[max_efficiency_loss]] needs [[class]], the output that is cut on: 0 to {}",
             outputs - 1
         ))),
     }

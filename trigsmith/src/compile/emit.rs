@@ -93,11 +93,11 @@ impl Compiled {
         match check_size(&self.program, &options.hardware) {
             Err(cause) if options.hardware != Default::default() => Err(cause.into()),
             Err(cause) => {
-                progress.note(&format!("Only Rust is written: {cause}"));
+                progress.note(&format!("Only Rust is written: {}", cause.message()));
                 Ok(vec![Language::Rust])
             }
             Ok(_) if reused => {
-                progress.note("No Verilog or VHDL is written: --reuse is for HLS alone.");
+                progress.note("No Verilog or VHDL is written: [[reuse]] is for HLS alone.");
                 Ok(vec![Language::Rust, Language::Hls])
             }
             Ok(_) => Ok(Language::ALL.to_vec()),

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use trigsmith_codegen::emit::names;
 use trigsmith_codegen::fixed::Program;
 use trigsmith_codegen::plan::Engine;
+pub use trigsmith_codegen::quantise::Ports;
 use trigsmith_codegen::quantise::{self, Decisions, Declared, Listed};
 use trigsmith_optimise::efficiency::{Limit, smallest_within};
 use trigsmith_optimise::sample::check_sentinels;
@@ -22,7 +23,7 @@ pub use self::options::{Language, Optimize, Options, Target};
 use crate::folder::{Hashes, Manifest, hash};
 use crate::report::Labelling;
 use crate::reservoir::Reservoir;
-use crate::{Error, Missing, Model, Progress, Result, Source, load_model};
+use crate::{CheckedModel, Error, Given, Missing, Model, Progress, Result, Source, load_model};
 
 /// The most rows, and the most values in all, that are kept. A working point needs many more.
 const SAMPLE: [usize; 2] = [200_000, 1 << 23];
@@ -31,7 +32,7 @@ const LABELLED_SAMPLE: [usize; 2] = [usize::MAX, 1 << 24];
 /// A float model with its fixed model: what a compiled folder holds, apart from generated code.
 pub struct Compiled {
     /// The float model.
-    pub model: Model,
+    pub model: CheckedModel,
     /// The fixed model.
     pub program: Program,
     /// The ports, options and figures. Those of generated code are filled in when it is written.
@@ -62,19 +63,16 @@ pub fn default_name(path: &Path) -> String {
 
 /// Turns a float model into a fixed one that keeps the tolerance on the source's events.
 pub fn compile(
-    mut model: Model,
+    model: CheckedModel,
     source: Source,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Compiled> {
     options.check()?;
-    model.check().map_err(Error::invalid)?;
     let marker = source.missing_marker(&model);
-    model.missing_marker = marker.filter(|marker| marker.is_finite());
-    let declared = match &options.ports {
-        Some(path) => read_ports(path, &model, options.link)?,
-        None => Declared::nothing(&model),
-    };
+    let missing_marker = marker.filter(|marker| marker.is_finite());
+    let model = CheckedModel::new(Model { missing_marker, ..model.into_model() })?;
+    let declared = declared(&options.ports, &model, options.link)?;
     let terms = options.efficiency.terms()?;
     let output = terms.map(|_| efficiency::cut_output(&model, options.class)).transpose()?;
     let (sample, data) = read_sample(&model, source, output, progress)?;
@@ -145,7 +143,7 @@ fn read_sample(
     progress: &dyn Progress,
 ) -> Result<(Reservoir, Option<String>)> {
     let unlabelled =
-        || Error::invalid("--max-efficiency-loss needs events with --data and --label");
+        || Error::invalid("[[max_efficiency_loss]] needs events with [[data]] and [[label]]");
     let mut sample = Reservoir::new(model.inputs.len(), output.map_or(SAMPLE, |_| LABELLED_SAMPLE));
     if !source.is_given() {
         return output.map_or(Ok((sample, None)), |_| Err(unlabelled()));
@@ -177,10 +175,15 @@ fn read_sample(
     Ok((sample, Some(hex::encode(hasher.finalize()))))
 }
 
-/// The ports that a file declares for a model.
-pub(crate) fn read_ports(path: &Path, model: &Model, with_link: bool) -> Result<Declared> {
-    let text = std::fs::read_to_string(path).map_err(Error::in_file(path))?;
-    Declared::parse(&text, model, with_link).map_err(Error::in_file(path))
+/// The ports that the user declares for a model.
+pub(crate) fn declared(
+    ports: &Option<Given<Ports>>,
+    model: &Model,
+    with_link: bool,
+) -> Result<Declared> {
+    let Some(ports) = ports else { return Ok(Declared::nothing(model)) };
+    let file = ports.get(|path| std::fs::read_to_string(path)?.parse());
+    file.and_then(|file| Declared::new(file.into_owned(), model, with_link)).map_err(ports.blame())
 }
 
 /// Puts the ports in their declared order, and appends the link and decisions that are asked for.
@@ -210,7 +213,7 @@ fn places(model: &Model, program: &Program) -> Result<Vec<usize>> {
 }
 
 impl Compiled {
-    pub(crate) fn new(model: Model, program: Program, manifest: Manifest) -> Result<Self> {
+    pub(crate) fn new(model: CheckedModel, program: Program, manifest: Manifest) -> Result<Self> {
         let places = places(&model, &program)?;
         Ok(Compiled { model, program, manifest, places, engines: Default::default() })
     }

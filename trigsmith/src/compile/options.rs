@@ -1,14 +1,12 @@
 //! What users can choose about compiling.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 pub use trigsmith_codegen::mcu::Optimize;
 use trigsmith_codegen::netlist;
 use trigsmith_optimise::{DEFAULT_TOLERANCE, Fabric, Prices};
 
-use super::EfficiencyLimit;
-use crate::{Error, Result};
+use super::{EfficiencyLimit, Ports};
+use crate::{Error, Given, Result};
 
 /// A language that a model can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -67,7 +65,7 @@ pub struct Options {
     /// A TOML file that declares the formats of inputs and outputs
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     #[serde(skip)]
-    pub ports: Option<PathBuf>,
+    pub ports: Option<Given<Ports>>,
     /// The score error to allow, spent on a smaller design [default: 0.01, by rounding alone]
     #[cfg_attr(feature = "cli", arg(long, value_name = "T", allow_hyphen_values = true))]
     pub tolerance: Option<f64>,
@@ -123,7 +121,7 @@ impl Options {
             || self.emit.iter().any(|&language| language != Language::Rust);
         if self.target == Target::Mcu && asks_for_hardware {
             return Err(Error::invalid(
-                "--for mcu writes Rust alone, so it takes no other language and no hardware option",
+                "[[for=mcu]] writes Rust alone, so it takes no other language and no hardware option",
             ));
         }
         self.efficiency.terms()?;
@@ -134,13 +132,13 @@ impl Options {
         if let Some(language) = rtl.filter(|_| self.hardware.interval() > 1) {
             let language = language.name();
             return Err(Error::invalid(format!(
-                "--reuse is for HLS alone: {language} takes one event per clock"
+                "[[reuse]] is for HLS alone: {language} takes one event per clock"
             )));
         }
         match self.tolerance() {
             tolerance if tolerance > 0.0 && tolerance < 1.0 => Ok(()),
             tolerance => Err(Error::invalid(format!(
-                "--tolerance {tolerance} must be above 0 and below 1: it is a share of the scores' spread"
+                "[[tolerance={tolerance}]] must be above 0 and below 1: it is a share of the scores' spread"
             ))),
         }
     }

@@ -51,9 +51,9 @@ impl Manifest {
             Header { format, .. } if format != manifest::FORMAT => {
                 Err(foreign(format!("its format is {format:?}")))
             }
-            Header { version: 1..=manifest::VERSION, .. } => {
-                serde_json::from_slice(&bytes).map_err(Error::in_file(&path))
-            }
+            Header { version: 1..=manifest::VERSION, .. } => serde_json::from_slice(&bytes)
+                .map_err(Error::invalid)
+                .map_err(Error::in_file(&path)),
             Header { version, .. } => Err(Error::in_file(&path)(format!(
                 "it has version {version}, and this release reads up to version {}: upgrade trigsmith",
                 manifest::VERSION
@@ -70,7 +70,11 @@ impl Compiled {
         names::check(&manifest.name).map_err(Error::in_file(&dir.join(MANIFEST)))?;
         let hashes = &manifest.hashes;
         let (model, program) = rayon::join(
-            || read_hashed(&dir.join(MODEL), &hashes.model, Model::from_json, Model::to_json),
+            || {
+                read_hashed(&dir.join(MODEL), &hashes.model, Model::from_json, |model| {
+                    model.to_json()
+                })
+            },
             || read_hashed(&dir.join(PROGRAM), &hashes.fixed, Program::from_text, Program::to_text),
         );
         let (model, program) = (model?, program?);
@@ -132,7 +136,7 @@ impl Compiled {
         if !unlike.is_empty() {
             progress.note(&format!(
                 "The ports differ from those of the design that this replaces, at {:?}{}. Firmware \
-                 around it must change too. To keep an interface, compile with --ports and its {PORTS}.",
+                 around it must change too. To keep an interface, compile with [[ports]] and its {PORTS}.",
                 &unlike[..unlike.len().min(5)],
                 if unlike.len() > 5 { " and more" } else { "" }
             ));
@@ -142,7 +146,7 @@ impl Compiled {
         {
             progress.note(&format!(
                 "The latency has changed: latency_cycles was {before}, and is {now}. Firmware around \
-                 it must change too. To keep a latency, compile with --stages {before}."
+                 it must change too. To keep a latency, compile with [[stages={before}]]."
             ));
         }
         Ok(manifest)
@@ -162,10 +166,10 @@ impl Compiled {
 }
 
 /// Reads one of a folder's models, whose text must have the hash that the manifest gives.
-fn read_hashed<T, E: std::fmt::Display>(
+fn read_hashed<T>(
     path: &Path,
     expected: &str,
-    parse: fn(&[u8]) -> std::result::Result<T, E>,
+    parse: fn(&[u8]) -> Result<T>,
     print: fn(&T) -> Vec<u8>,
 ) -> Result<T> {
     let bytes = files::read(path)?;

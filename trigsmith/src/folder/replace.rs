@@ -30,14 +30,16 @@ pub(super) fn owned(dir: &Path) -> Result<Vec<String>> {
     {
         return Ok(vec![]);
     }
-    let refuse = |cause| {
+    let refuse = |cause: Error| {
         Error::invalid(format!(
-            "{cause}. Its files are not trigsmith's to replace: give -o a new or empty folder"
+            "{cause}. Its files are not trigsmith's to replace: give a new or empty folder"
         ))
     };
     let journal = dir.join(JOURNAL);
     let mut listed: Vec<String> = match journal.exists() {
-        true => serde_json::from_slice(&files::read(&journal)?).map_err(Error::in_file(&journal)),
+        true => serde_json::from_slice(&files::read(&journal)?)
+            .map_err(Error::invalid)
+            .map_err(Error::in_file(&journal)),
         false => Manifest::read(dir).map(|manifest| manifest.files),
     }
     .map_err(refuse)?;

@@ -109,7 +109,7 @@ impl Report {
         let [background, signal] = [false, true].map(|side| detail.passing(0, side).all().count);
         if let (Some(class), 0, false) = (&options.class, signal, options.has_samples()) {
             return Err(Error::invalid(format!(
-                "--class is {class:?}, but no event has that label"
+                "[[class]] is {class:?}, but no event has that label"
             )));
         }
         let format = fixed.zip(question.output()).map(|(fixed, k)| fixed.program.outputs[k].format);

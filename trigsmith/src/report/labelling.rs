@@ -31,7 +31,7 @@ impl Labelling {
         } else {
             let index = |class| {
                 labelling.class(&spelt(class)).ok_or_else(|| {
-                    Error::invalid(format!("--class is {class:?}, but {}", labelling.known()))
+                    Error::invalid(format!("[[class]] is {class:?}, but {}", labelling.known()))
                 })
             };
             labelling.signal = class.map(index).transpose()?;
@@ -89,10 +89,10 @@ impl Labelling {
         let classes = &self.classes;
         match (classes.len(), self.outputs) {
             (0, 1) => {
-                "the signal is 1 and the background 0; name another signal with --class".into()
+                "the signal is 1 and the background 0; name another signal with [[class]]".into()
             }
             (_, 1) => {
-                format!("the model's classes are {classes:?}; name another signal with --class")
+                format!("the model's classes are {classes:?}; name another signal with [[class]]")
             }
             (0, outputs) => format!("the model's classes are 0 to {}", outputs - 1),
             _ => format!("the model's classes are {classes:?}"),

@@ -6,7 +6,7 @@ mod numbers;
 mod options;
 mod page;
 mod scoring;
-mod spool;
+mod spill;
 mod study;
 mod text;
 
@@ -15,8 +15,8 @@ pub use trigsmith_data::stats::Rate;
 pub use self::figures::{Figures, Report, WorkingPoint};
 pub use self::labelling::Labelling;
 pub use self::options::{Crossings, Options};
-use self::spool::Spool;
-pub use self::study::{Study, Tally};
+use self::spill::SpillFile;
+pub use self::study::{Statistics, Study};
 use crate::{Predictor, Progress, Result, Source};
 
 /// Studies a float or a compiled model on labelled events.
@@ -31,14 +31,14 @@ pub fn report(
 ) -> Result<Report> {
     let mut study = Study::new(predictor, options)?;
     // The events are read and scored once. Later rounds go over the scores.
-    let mut spool = Spool::new();
-    let mut tally =
-        study.tally_and_keep(predictor, source, progress, |scored| spool.push(scored))?;
+    let mut spill = SpillFile::new();
+    let mut statistics =
+        study.accumulate_and_keep(predictor, source, progress, |scored| spill.push(scored))?;
     loop {
-        if let Some(report) = study.absorb(predictor, tally)? {
+        if let Some(report) = study.absorb(predictor, statistics)? {
             return Ok(report);
         }
-        tally = study.empty_tally();
-        spool.replay(progress, |scored| tally.add_scored(scored))?;
+        statistics = study.empty_statistics();
+        spill.replay(progress, |scored| statistics.add_scored(scored))?;
     }
 }

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Read, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
-use super::spool::explain;
+use super::spill::explain;
 use crate::{Error, Result};
 
 /// The numbers are dealt into so many heaps, which are then sorted one at a time.

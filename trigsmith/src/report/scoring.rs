@@ -71,14 +71,14 @@ impl Question {
                 Some(output) => return Ok(Self::Quantity(output)),
                 None => format!(
                     "the model has {outputs} outputs: say which the label is for with \
-                     --target-output, counted from 0, or name a signal with --class"
+                     [[target_output]], counted from 0, or name a signal with [[class]]"
                 ),
             }
         } else if output.is_some() {
-            "--target-output is for the bias of a regression; --class picks a score to cut on"
+            "[[target_output]] is for the bias of a regression; [[class]] picks a score to cut on"
                 .into()
         } else if outputs > 1 && options.class.is_none() && (cuts || options.versus.is_some()) {
-            format!("the model has {outputs} classes: say which is the signal with --class")
+            format!("the model has {outputs} classes: say which is the signal with [[class]]")
         } else {
             return Labelling::new(model, options.class.as_deref()).map(Self::Classes);
         };
@@ -106,7 +106,7 @@ pub(super) fn fixed(predictor: &Predictor) -> Option<&Compiled> {
 
 impl<'a> Scorer<'a> {
     pub fn new(predictor: &'a Predictor, question: &'a Question, options: &'a Options) -> Self {
-        let float = Evaluator::new(predictor.model());
+        let float = Evaluator::new(&**predictor.model());
         Self {
             float,
             fixed: fixed(predictor),
@@ -248,7 +248,7 @@ fn quantities(rows: &Events) -> Result<Vec<f64>> {
             let row = texts.iter().position(|text| text.parse::<f64>().is_err()).unwrap_or(0);
             Err(Error::invalid(format!(
                 "{}: the label is {:?}, but a regression needs a number; to cut on its output, \
-                 name the signal with --class",
+                 name the signal with [[class]]",
                 rows.place(row),
                 texts[row]
             )))
@@ -259,7 +259,7 @@ fn quantities(rows: &Events) -> Result<Vec<f64>> {
 fn extra(rows: &Events, index: usize) -> Result<&[f64]> {
     let column = rows.extras.get(index).filter(|column| column.len() == rows.rows());
     Ok(column
-        .ok_or_else(|| Error::invalid("the events lack the column for --versus or --event"))?)
+        .ok_or_else(|| Error::invalid("the events lack the column for [[versus]] or [[event]]"))?)
 }
 
 impl RowCounts {

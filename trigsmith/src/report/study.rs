@@ -10,7 +10,8 @@ use crate::{Columns, Error, Events, Predictor, Progress, Result, Source};
 /// A report between two rounds over the events. There are two rounds, or a few more if the scores
 /// are so many that they are binned.
 ///
-/// In each, [`Study::tally`] every part of the events, [`Tally::merge`] the results in any order,
+/// In each, [`Study::accumulate`] every part of the events, [`Statistics::merge`] the results
+/// in any order,
 /// and [`Study::absorb`] their sum. The report is the same to the last bit as that of [`super::report`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Study {
@@ -23,8 +24,8 @@ pub struct Study {
 
 /// One round's counts over some of the events.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tally {
-    scores: stats::Tally,
+pub struct Statistics {
+    scores: stats::Statistics,
     counts: RowCounts,
 }
 
@@ -36,15 +37,15 @@ impl Study {
         {
             let input = options.input_rate();
             return Err(Error::invalid(format!(
-                "--rate is {rate}, but only {input} come in (--input-rate)"
+                "[[rate]] is {rate}, but only {input} come in ([[input_rate]])"
             )));
         }
         if options.event.is_some() && options.rate.is_some() && options.background_events.is_none()
         {
             return Err(Error::invalid(
                 "a crossing with no candidate has no row, but counts in the rate: say how many \
-                 crossings the background stands for with --background-events N, or give \
-                 --background-events rows if each has a row",
+                 crossings the background stands for with [[background_events]], or give \
+                 [[background_events=rows]] if each has a row",
             ));
         }
         let question = Question::new(predictor.model(), options)?;
@@ -58,42 +59,46 @@ impl Study {
         Ok(Self { options: options.clone(), question, counts: RowCounts::default(), rounds })
     }
 
-    /// This round's tally of some events, which must not part the rows of one event.
-    pub fn tally(
+    /// This round's statistics of some events, which must not part the rows of one event.
+    pub fn accumulate(
         &self,
         predictor: &Predictor,
         source: Source,
         progress: &dyn Progress,
-    ) -> Result<Tally> {
-        self.tally_and_keep(predictor, source, progress, |_| Ok(()))
+    ) -> Result<Statistics> {
+        self.accumulate_and_keep(predictor, source, progress, |_| Ok(()))
     }
 
-    /// Ends a round with the tally of all the events. `None` asks for another round.
-    pub fn absorb(&mut self, predictor: &Predictor, tally: Tally) -> Result<Option<Report>> {
+    /// Ends a round with the statistics of all the events. `None` asks for another round.
+    pub fn absorb(
+        &mut self,
+        predictor: &Predictor,
+        statistics: Statistics,
+    ) -> Result<Option<Report>> {
         if self.counts.rows == 0 {
-            self.counts = tally.counts;
-        } else if ![0, self.counts.rows].contains(&tally.counts.rows) {
-            let (now, before) = (tally.counts.rows, self.counts.rows);
+            self.counts = statistics.counts;
+        } else if ![0, self.counts.rows].contains(&statistics.counts.rows) {
+            let (now, before) = (statistics.counts.rows, self.counts.rows);
             return Err(Error::invalid(format!(
                 "this round has {now} rows, but the first had {before}"
             )));
         }
-        let findings = self.rounds.absorb(tally.scores)?;
+        let findings = self.rounds.absorb(statistics.scores)?;
         findings.map(|findings| Report::new(predictor, self, findings)).transpose()
     }
 
-    pub(super) fn empty_tally(&self) -> Tally {
-        Tally { scores: self.rounds.tally(), counts: RowCounts::default() }
+    pub(super) fn empty_statistics(&self) -> Statistics {
+        Statistics { scores: self.rounds.empty_statistics(), counts: RowCounts::default() }
     }
 
-    pub(super) fn tally_and_keep(
+    pub(super) fn accumulate_and_keep(
         &self,
         predictor: &Predictor,
         source: Source,
         progress: &dyn Progress,
         mut keep: impl FnMut(&Scored) -> Result<()> + Send,
-    ) -> Result<Tally> {
-        let Tally { mut scores, mut counts } = self.empty_tally();
+    ) -> Result<Statistics> {
+        let Statistics { mut scores, mut counts } = self.empty_statistics();
         let mut add = |scored: Scored| {
             scores.add(&scored);
             keep(&scored)
@@ -114,7 +119,7 @@ impl Study {
         })?;
         add(waiting)?;
         add(scorer.finish()?)?;
-        Ok(Tally { scores, counts })
+        Ok(Statistics { scores, counts })
     }
 
     /// Reads the source, or else the files of background and signal, and says which each block is.
@@ -164,18 +169,18 @@ fn samples(
                 [(options.background.clone(), Some(false)), (options.signal.clone(), Some(true))];
             return Ok(samples.into_iter().filter(|(files, _)| !files.is_empty()).collect());
         }
-        (true, false, false) => "--signal needs --background",
+        (true, false, false) => "[[signal]] needs [[background]]",
         (true, ..) => {
-            "--background and --signal stand in place of --data and --label; give one pair"
+            "[[background]] and [[signal]] stand in place of [[data]] and [[label]]; give one pair"
         }
-        (false, ..) => "give --data and --label, or the files of --background and --signal",
+        (false, ..) => "give [[data]] and [[label]], or the files of [[background]] and [[signal]]",
     };
     Err(Error::invalid(problem))
 }
 
-impl Tally {
-    /// Adds the same round's tally of other events.
-    pub fn merge(&mut self, other: Tally) -> Result<()> {
+impl Statistics {
+    /// Adds the same round's statistics of other events.
+    pub fn merge(&mut self, other: Statistics) -> Result<()> {
         self.scores.merge(other.scores)?;
         self.counts += other.counts;
         Ok(())

@@ -103,7 +103,9 @@ impl Report {
             ));
         }
         if self.target_rate_hz.is_none() && self.background_events.is_some() {
-            notes.push("Give --rate, such as --rate 5kHz, for the cut and its efficiency.".into());
+            notes.push(
+                "Give [[rate]], such as [[rate=5kHz]], for the cut and its efficiency.".into(),
+            );
         }
         if figures.auc.is_some_and(|auc| auc < 0.5) {
             notes.push(

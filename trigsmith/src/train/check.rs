@@ -1,18 +1,18 @@
 //! Fits the model that is saved, and the further models that judge the method.
 
 use trigsmith_trainer::quality::{Exam, Quality};
-use trigsmith_trainer::{Error, Result, Sample, forest};
+use trigsmith_trainer::{Result, Sample, forest};
 
 use super::method::Method;
 use super::{Job, Size, Trained};
-use crate::{Cancelled, Model, Progress};
+use crate::{Cancelled, CheckedModel, Progress};
 
 const HOLD_OUT: f64 = 0.2;
 /// With fewer feature values than this, one fit does not keep the cores busy, so two run at once.
 const SMALL_SAMPLE: usize = 1 << 21;
 
 /// What is to be fitted, and judged against what.
-pub(super) struct Course<'a> {
+pub(super) struct Training<'a> {
     pub job: &'a Job<'a>,
     pub method: &'a Method,
     /// The events, with the targets to fit.
@@ -23,7 +23,7 @@ pub(super) struct Course<'a> {
     pub luts: Option<u64>,
 }
 
-impl Course<'_> {
+impl Training<'_> {
     pub fn run(&self) -> Result<Trained> {
         let (options, progress) = (self.job.options, self.job.progress);
         let rows = self.sample.len();
@@ -39,8 +39,12 @@ impl Course<'_> {
         };
         let quality = match quality {
             // Checks that were not asked for must not cost the user a model.
-            Err(Error::Invalid(cause)) if options.folds.is_none() && options.hold_out.is_none() => {
-                progress.note(&format!("the quality was not measured: {cause}"));
+            Err(cause)
+                if !cause.is_cancelled()
+                    && options.folds.is_none()
+                    && options.hold_out.is_none() =>
+            {
+                progress.note(&format!("the quality was not measured: {}", cause.message()));
                 None
             }
             quality => Some(Quality { out_of_bag, ..quality? }),
@@ -63,7 +67,7 @@ impl Course<'_> {
     }
 
     fn fit(&self, sample: &Sample, is_kept: bool, progress: &dyn Progress) -> Result<Trained> {
-        let Course { job, method, .. } = *self;
+        let Training { job, method, .. } = *self;
         let Some(luts) = self.luts else {
             return Ok(self.unjudged(job.finish(method.fit(sample, progress)?)?, None));
         };
@@ -71,7 +75,7 @@ impl Course<'_> {
         Ok(self.unjudged(model, Some(size)))
     }
 
-    fn unjudged(&self, model: Model, size: Option<Size>) -> Trained {
+    fn unjudged(&self, model: CheckedModel, size: Option<Size>) -> Trained {
         Trained { model, rows: self.sample.len(), quality: None, size, smaller: vec![] }
     }
 
@@ -80,8 +84,9 @@ impl Course<'_> {
     }
 
     fn judge(&self, progress: &dyn Progress) -> Result<Quality> {
-        let fit =
-            |events: &[u32]| Ok(self.fit(&self.sample.subset(events), false, progress)?.model);
+        let fit = |events: &[u32]| {
+            Ok(self.fit(&self.sample.subset(events), false, progress)?.model.into_model())
+        };
         match self.job.options.folds {
             Some(folds) => self.exam().cross_validate(folds, fit),
             None => self.exam().hold_out(self.job.options.hold_out.unwrap_or(HOLD_OUT), fit),

@@ -79,8 +79,8 @@ fn bdt_options(options: &Options, features: &[String]) -> crate::Result<bdt::Opt
 fn directions(options: &Options, features: &[String]) -> crate::Result<Vec<i8>> {
     let mut directions = vec![];
     let lists = [
-        ("--increasing", &options.trees.increasing, 1),
-        ("--decreasing", &options.trees.decreasing, -1),
+        ("[[increasing]]", &options.trees.increasing, 1),
+        ("[[decreasing]]", &options.trees.decreasing, -1),
     ];
     for (flag, names, direction) in lists {
         for name in names {
@@ -89,7 +89,7 @@ fn directions(options: &Options, features: &[String]) -> crate::Result<Vec<i8>> 
             let feature = feature.ok_or_else(|| refuse("is not one of the features"))?;
             directions.resize(features.len(), 0);
             if std::mem::replace(&mut directions[feature], direction) == -direction {
-                return Err(refuse("is in --increasing too"));
+                return Err(refuse("is in [[increasing]] too"));
             }
         }
     }
@@ -127,7 +127,7 @@ fn knn_options(given: &ClassicOptions) -> crate::Result<knn::Options> {
         (Some(Distance::Canberra), None) => knn::Distance::Canberra,
         (Some(Distance::Cosine), None) => knn::Distance::Cosine,
         (_, Some(_)) => {
-            return Err(crate::Error::invalid("--power applies only to --distance minkowski"));
+            return Err(crate::Error::invalid("[[power]] applies only to [[distance=minkowski]]"));
         }
     };
     Ok(knn::Options {

@@ -5,7 +5,7 @@
 
 mod budget;
 mod check;
-mod habits;
+mod labels;
 mod method;
 mod options;
 mod outliers;
@@ -18,18 +18,18 @@ pub use trigsmith_trainer::quality::Quality;
 use trigsmith_trainer::{Sample, Targets};
 
 pub use self::budget::{BudgetOptions, Front, Size};
-use self::check::Course;
+use self::check::Training;
 use self::method::Method;
 pub use self::options::{ClassicOptions, Distance, Kind, Options, Task, TreeOptions};
 use self::table::Table;
 use self::teacher::Teacher;
-use crate::{Columns, Error, Events, Missing, Model, Progress, Result};
+use crate::{CheckedModel, Columns, Error, Events, Missing, Model, Progress, Result};
 
 /// What training gives.
 #[derive(Clone, Debug)]
 pub struct Trained {
     /// The model, fitted to all rows but those that early stopping watched.
-    pub model: Model,
+    pub model: CheckedModel,
     /// The number of rows.
     pub rows: usize,
     /// How good the method is, unless the checks were turned off or there were too few rows.
@@ -67,7 +67,7 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn new(options: &'a Options, columns: &Columns, progress: &'a dyn Progress) -> Result<Self> {
         options.check()?;
-        let load = |path: &std::path::PathBuf| Teacher::load(path, options.task, progress);
+        let load = |given| Teacher::load(given, options.task, progress);
         let teacher = options.teacher.as_ref().map(load).transpose()?;
         let inherited = teacher.as_ref().and_then(|teacher| teacher.model.missing_marker);
         let inherited = inherited.map(Missing::Number);
@@ -86,7 +86,7 @@ impl<'a> Job<'a> {
             (&table.first_missing, self.options.kind)
         {
             return Err(Error::invalid(format!(
-                "{place} is missing, which {kind} does not take; name the column in --exclude, or \
+                "{place} is missing, which {kind} does not take; name the column in [[exclude]], or \
                  train trees or a network"
             )));
         }
@@ -96,13 +96,13 @@ impl<'a> Job<'a> {
         let taught = self.teacher.as_ref().map(|t| t.teach(&truth, self.progress)).transpose()?;
         let sample = taught.as_ref().unwrap_or(&truth);
         let truth = if labelled { &truth } else { sample };
-        let course = |luts| Course { job: self, method: &method, sample, truth, luts }.run();
+        let train = |luts| Training { job: self, method: &method, sample, truth, luts }.run();
         let mut budgets = self.options.budget.budgets().into_iter();
-        let mut trained = course(budgets.next())?;
+        let mut trained = train(budgets.next())?;
         for luts in budgets {
-            match course(Some(luts)) {
-                Err(trigsmith_trainer::Error::Invalid(cause)) => {
-                    self.progress.note(&format!("the sweep ends here: {cause}"));
+            match train(Some(luts)) {
+                Err(cause) if !cause.is_cancelled() => {
+                    self.progress.note(&format!("the sweep ends here: {}", cause.message()));
                     break;
                 }
                 smaller => trained.smaller.push(smaller?),
@@ -115,7 +115,9 @@ impl<'a> Job<'a> {
     fn sample(&self, mut table: Table) -> Result<Sample> {
         let options = self.options;
         if let Some(name) = self.columns.weight.as_ref().filter(|name| table.names.contains(name)) {
-            return Err(Error::invalid(format!("column {name:?} is both a feature and --weight")));
+            return Err(Error::invalid(format!(
+                "column {name:?} is both a feature and [[weight]]"
+            )));
         }
         let task = self.teacher.as_ref().map(Teacher::task_of_labels).or(options.task);
         let rows = table.rows();
@@ -123,11 +125,11 @@ impl<'a> Job<'a> {
             labels if !options.targets.is_empty() => {
                 targets::take(&mut table, labels.is_some(), options)?
             }
-            Some(labels) => habits::targets(labels, task.unwrap_or(Task::Classification), options)?,
+            Some(labels) => labels::targets(labels, task.unwrap_or(Task::Classification), options)?,
             None if self.teacher.is_some() && !options.balance => {
                 Targets::Quantities { outputs: 1, values: vec![0.0; rows] }
             }
-            None => return Err(Error::invalid("give --label, or --signal and --background")),
+            None => return Err(Error::invalid("give [[label]], or [[signal]] and [[background]]")),
         };
         if let Targets::Labels { classes, .. } = &targets
             && let [background, signal] = &classes[..]
@@ -138,23 +140,22 @@ impl<'a> Job<'a> {
         }
         let sample = Sample::new(table.names, table.features, targets, table.weights.as_deref())?;
         if self.columns.features.is_empty() && self.teacher.is_none() {
-            habits::refuse_giveaways(&sample)?;
+            labels::refuse_giveaways(&sample)?;
         }
         if options.scales_features() && self.columns.missing != Some(Missing::None) {
             outliers::refuse_wild_values(&sample)?;
         }
-        habits::weigh(sample, options.balance, self.progress)
+        labels::weigh(sample, options.balance, self.progress)
     }
 
     /// Adds to a fitted model what its method does not know.
-    fn finish(&self, mut model: Model) -> trigsmith_trainer::Result<Model> {
+    fn finish(&self, mut model: Model) -> Result<CheckedModel> {
         model.missing_marker =
             self.columns.missing.and_then(Missing::number).filter(|x| x.is_finite());
         if !self.options.signal.is_empty() {
             model.classes.clear();
         }
         self.teacher.iter().for_each(|teacher| teacher.hand_on(&mut model));
-        let failed = |error| trigsmith_trainer::Error::Invalid(format!("the fit failed: {error}"));
-        model.check().map_err(failed).map(|()| model)
+        CheckedModel::new(model).map_err(|error| error.at("the fit failed"))
     }
 }

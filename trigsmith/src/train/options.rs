@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use trigsmith_trainer::network;
 
 use super::BudgetOptions;
-use crate::{Error, Result};
+use crate::{CheckedModel, Error, Given, Result};
 
 /// A kind of model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,7 +83,7 @@ pub struct Options {
     pub balance: bool,
     /// Follow this model's scores in place of the labels
     #[cfg_attr(feature = "cli", arg(long, value_name = "MODEL"))]
-    pub teacher: Option<PathBuf>,
+    pub teacher: Option<Given<CheckedModel>>,
     /// The share of the rows that a second fit leaves out, to judge the method; 0 skips the checks
     /// [default: 0.2]
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
@@ -205,11 +205,13 @@ impl Options {
         self.budget.check()?;
         let complaint = match (self.hold_out, self.folds) {
             (Some(0.0), _) if self.budget.sweep => {
-                "--sweep needs the figures that --hold-out 0 skips"
+                "[[sweep]] needs the figures that [[hold_out=0]] skips"
             }
-            (Some(_), Some(_)) => "give --hold-out or --folds, not both",
-            (Some(share), _) if !(0.0..=0.9).contains(&share) => "--hold-out must be from 0 to 0.9",
-            (_, Some(folds)) if !(2..=100).contains(&folds) => "--folds must be from 2 to 100",
+            (Some(_), Some(_)) => "give [[hold_out]] or [[folds]], not both",
+            (Some(share), _) if !(0.0..=0.9).contains(&share) => {
+                "[[hold_out]] must be from 0 to 0.9"
+            }
+            (_, Some(folds)) if !(2..=100).contains(&folds) => "[[folds]] must be from 2 to 100",
             _ => return Ok(()),
         };
         Err(Error::invalid(complaint))
@@ -230,43 +232,43 @@ impl Options {
         let (trees, network, classic) = (&self.trees, &self.network, &self.classic);
         vec![
             (
-                "--learning-rate",
+                "[[learning_rate]]",
                 self.learning_rate.is_some(),
                 &[Bdt, Adaboost, Logistic, Linear, Mlp, Cnn],
             ),
-            ("--trees", trees.count.is_some(), &[Bdt, Adaboost, Forest, Bagging]),
-            ("--depth", trees.depth.is_some(), TREES),
-            ("--min-leaf", trees.min_leaf.is_some(), TREES),
-            ("--feature-fraction", trees.feature_fraction.is_some(), &[Bdt, Forest]),
-            ("--subsample", trees.subsample.is_some(), &[Bdt]),
-            ("--l2", trees.l2.is_some(), &[Bdt]),
-            ("--early-stopping", trees.early_stopping.is_some(), &[Bdt]),
-            ("--increasing", !trees.increasing.is_empty(), &[Bdt]),
-            ("--decreasing", !trees.decreasing.is_empty(), &[Bdt]),
-            ("--regularisation", classic.regularisation.is_some(), &[Qda]),
-            ("--shared-covariance", classic.shared_covariance, &[Qda]),
-            ("--neighbours", classic.neighbours.is_some(), &[Knn]),
-            ("--distance", classic.distance.is_some(), &[Knn]),
-            ("--power", classic.power.is_some(), &[Knn]),
-            ("--distance-weights", classic.distance_weights, &[Knn]),
-            ("--unscaled", classic.unscaled, &[Knn]),
-            ("--luts", self.budget.luts.is_some(), &[Bdt, Mlp]),
-            ("--sweep", self.budget.sweep, &[Bdt, Mlp]),
-            ("--targets", !self.targets.is_empty(), NETWORKS),
-            ("--hidden", network.hidden.is_some(), &[Mlp, Cnn]),
-            ("--activation", network.activation.is_some(), &[Mlp, Cnn]),
-            ("--output-function", network.output.is_some(), NETWORKS),
-            ("--loss", network.loss.is_some(), NETWORKS),
-            ("--optimizer", network.optimizer.is_some(), NETWORKS),
-            ("--epochs", network.epochs.is_some(), NETWORKS),
-            ("--batch-size", network.batch_size.is_some(), NETWORKS),
-            ("--weight-decay", network.weight_decay.is_some(), NETWORKS),
-            ("--validation", network.validation.is_some(), NETWORKS),
-            ("--image", network.image.is_some(), &[Cnn]),
-            ("--filters", network.filters.is_some(), &[Cnn]),
-            ("--kernel", network.kernel.is_some(), &[Cnn]),
-            ("--pool", network.pool.is_some(), &[Cnn]),
-            ("--print-loss", network.print_loss, NETWORKS),
+            ("[[trees]]", trees.count.is_some(), &[Bdt, Adaboost, Forest, Bagging]),
+            ("[[depth]]", trees.depth.is_some(), TREES),
+            ("[[min_leaf]]", trees.min_leaf.is_some(), TREES),
+            ("[[feature_fraction]]", trees.feature_fraction.is_some(), &[Bdt, Forest]),
+            ("[[subsample]]", trees.subsample.is_some(), &[Bdt]),
+            ("[[l2]]", trees.l2.is_some(), &[Bdt]),
+            ("[[early_stopping]]", trees.early_stopping.is_some(), &[Bdt]),
+            ("[[increasing]]", !trees.increasing.is_empty(), &[Bdt]),
+            ("[[decreasing]]", !trees.decreasing.is_empty(), &[Bdt]),
+            ("[[regularisation]]", classic.regularisation.is_some(), &[Qda]),
+            ("[[shared_covariance]]", classic.shared_covariance, &[Qda]),
+            ("[[neighbours]]", classic.neighbours.is_some(), &[Knn]),
+            ("[[distance]]", classic.distance.is_some(), &[Knn]),
+            ("[[power]]", classic.power.is_some(), &[Knn]),
+            ("[[distance_weights]]", classic.distance_weights, &[Knn]),
+            ("[[unscaled]]", classic.unscaled, &[Knn]),
+            ("[[luts]]", self.budget.luts.is_some(), &[Bdt, Mlp]),
+            ("[[sweep]]", self.budget.sweep, &[Bdt, Mlp]),
+            ("[[targets]]", !self.targets.is_empty(), NETWORKS),
+            ("[[hidden]]", network.hidden.is_some(), &[Mlp, Cnn]),
+            ("[[activation]]", network.activation.is_some(), &[Mlp, Cnn]),
+            ("[[output_function]]", network.output.is_some(), NETWORKS),
+            ("[[loss]]", network.loss.is_some(), NETWORKS),
+            ("[[optimizer]]", network.optimizer.is_some(), NETWORKS),
+            ("[[epochs]]", network.epochs.is_some(), NETWORKS),
+            ("[[batch_size]]", network.batch_size.is_some(), NETWORKS),
+            ("[[weight_decay]]", network.weight_decay.is_some(), NETWORKS),
+            ("[[validation]]", network.validation.is_some(), NETWORKS),
+            ("[[image]]", network.image.is_some(), &[Cnn]),
+            ("[[filters]]", network.filters.is_some(), &[Cnn]),
+            ("[[kernel]]", network.kernel.is_some(), &[Cnn]),
+            ("[[pool]]", network.pool.is_some(), &[Cnn]),
+            ("[[print_loss]]", network.print_loss, NETWORKS),
         ]
     }
 }

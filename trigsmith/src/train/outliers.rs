@@ -1,5 +1,6 @@
 //! Finds a wild value, which would spoil a method that scales its features by their spread.
 
+use trigsmith_common::Moments;
 use trigsmith_trainer::Sample;
 
 use crate::{Error, Result};
@@ -12,20 +13,6 @@ const RARE: f64 = 1e-3;
 const SWAMPING: f64 = 100.0;
 /// A feature is sparse if it is 0 in this share of the events.
 const SPARSE: f64 = 0.9;
-
-/// The number, sum and sum of squares of some values.
-#[derive(Clone, Copy, Default)]
-struct Moments([f64; 3]);
-
-impl Moments {
-    fn mean(self) -> f64 {
-        self.0[1] / self.0[0]
-    }
-
-    fn deviation(self) -> f64 {
-        (self.0[2] / self.0[0] - self.mean().powi(2)).max(0.0).sqrt()
-    }
-}
 
 /// Refuses a feature whose spread is nearly all that of a very few events. A sparse feature is
 /// judged by the events in which it fires.
@@ -44,12 +31,12 @@ pub(super) fn refuse_wild_values(sample: &Sample) -> Result<()> {
     let within = |bounds: &[[f64; 2]]| {
         let mut all = vec![Moments::default(); sample.width()];
         for row in rows() {
-            for (((Moments(sums), &x), [low, high]), &is_sparse) in
+            for (((moments, &x), [low, high]), &is_sparse) in
                 all.iter_mut().zip(row).zip(bounds).zip(&is_sparse)
             {
                 let x = f64::from(x);
                 if !(is_sparse && x == 0.0) && (low..=high).contains(&&x) {
-                    *sums = [sums[0] + 1.0, sums[1] + x, sums[2] + x * x];
+                    moments.add(x, 1.0);
                 }
             }
         }
@@ -57,22 +44,22 @@ pub(super) fn refuse_wild_values(sample: &Sample) -> Result<()> {
     };
     let all = within(&vec![[f64::MIN, f64::MAX]; sample.width()]);
     let bounds: Vec<_> =
-        all.iter().map(|all| [-FAR, FAR].map(|z| all.mean() + z * all.deviation())).collect();
+        all.iter().map(|all| [-FAR, FAR].map(|z| all.mean + z * all.deviation())).collect();
     for (feature, (all, rest)) in all.iter().zip(within(&bounds)).enumerate() {
-        let is_rare = (1.0..=(RARE * all.0[0]).max(1.0)).contains(&(all.0[0] - rest.0[0]));
+        let is_rare = (1.0..=(RARE * all.weight).max(1.0)).contains(&(all.weight - rest.weight));
         // Rounding leaves a constant some spread.
-        let varies = rest.deviation() > 1e-6 * rest.mean().abs();
+        let varies = rest.deviation() > 1e-6 * rest.mean.abs();
         if is_rare && varies && all.deviation() > SWAMPING * rest.deviation() {
             let values = rows().map(|row| f64::from(row[feature])).filter(|x| !x.is_nan());
-            let distance = |x: &f64| (x - rest.mean()).abs();
+            let distance = |x: &f64| (x - rest.mean).abs();
             let wildest =
                 values.max_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or_default();
             return Err(Error::invalid(format!(
                 "{:?} has the value {:e}, where its others are {:.2e} ± {:.1e}. That would swamp \
-                 the feature's scaling: correct it, give it as --missing, or give --missing none if it is an ordinary value",
+                 the feature's scaling: correct it, give it as [[missing]], or give [[missing=none]] if it is an ordinary value",
                 sample.names()[feature],
                 wildest as f32,
-                rest.mean(),
+                rest.mean,
                 rest.deviation()
             )));
         }

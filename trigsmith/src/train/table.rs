@@ -30,12 +30,12 @@ impl Table {
         let mut columns = columns.clone();
         if !options.signal.is_empty() || !options.background.is_empty() {
             if options.signal.is_empty() || options.background.is_empty() {
-                return Err(Error::invalid("give both --signal and --background"));
+                return Err(Error::invalid("give both [[signal]] and [[background]]"));
             }
             if !columns.data.is_empty() || columns.label.is_some() {
                 return Err(Error::invalid(
-                    "--signal and --background stand in place of --data and --label; \
-                     name a label column in --exclude",
+                    "[[signal]] and [[background]] stand in place of [[data]] and [[label]]; \
+                     name a label column in [[exclude]]",
                 ));
             }
             (columns.data, signal_files) = (options.background.clone(), Some(&options.signal));

@@ -14,8 +14,8 @@ pub(super) fn take(table: &mut Table, has_labels: bool, options: &Options) -> Re
         || options.task == Some(Task::Classification)
     {
         return Err(Error::invalid(
-            "--targets is a regression on those columns, so it does not go with --label, --signal, \
-             --teacher, --balance or --task classification",
+            "[[targets]] is a regression on those columns, so it does not go with [[label]], [[signal]], \
+             [[teacher]], [[balance]] or [[task=classification]]",
         ));
     }
     let width = table.names.len();
@@ -29,7 +29,7 @@ pub(super) fn take(table: &mut Table, has_labels: bool, options: &Options) -> Re
         outputs.extend((0..width).filter(matches));
         if outputs.len() == before {
             return Err(Error::invalid(format!(
-                "no column matches {pattern:?} in --targets; with --features, list them there too"
+                "no column matches {pattern:?} in [[targets]]; with [[features]], list them there too"
             )));
         }
     }

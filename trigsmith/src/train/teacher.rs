@@ -1,30 +1,32 @@
 //! `--teacher`: another model's scores as the targets.
 
-use std::path::Path;
-
 use trigsmith_data::Features;
-use trigsmith_model::{Link, Task as Meaning};
+use trigsmith_model::{Link, Task as ModelTask};
 use trigsmith_trainer::{Sample, Targets};
 
 use super::Task;
 use super::table::Table;
-use crate::{Error, Model, Progress, Result};
+use crate::{CheckedModel, Error, Given, Model, Progress, Result};
 
 /// The model to follow. Its student has the same inputs.
 pub(super) struct Teacher {
-    pub model: Model,
+    pub model: CheckedModel,
     /// Whether the student learns probabilities or raw scores.
     pub task: Task,
 }
 
 impl Teacher {
-    pub fn load(path: &Path, task: Option<Task>, progress: &dyn Progress) -> Result<Self> {
-        let model = crate::load_model(path, progress)?;
+    pub fn load(
+        given: &Given<CheckedModel>,
+        task: Option<Task>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let model = given.get(|path| crate::load_model(path, progress))?.into_owned();
         let task = match (model.task, task) {
-            (Meaning::Regression, Some(Task::Classification)) => {
-                return Err(Error::in_file(path)("this teacher is not a classifier"));
+            (ModelTask::Regression, Some(Task::Classification)) => {
+                return Err(given.blame()(Error::invalid("this teacher is not a classifier")));
             }
-            (Meaning::Regression, _) => Task::Regression,
+            (ModelTask::Regression, _) => Task::Regression,
             (_, task) => task.unwrap_or(Task::Classification),
         };
         Ok(Teacher { model, task })
@@ -36,7 +38,11 @@ impl Teacher {
 
     /// The task that labels must have, to judge the student by.
     pub fn task_of_labels(&self) -> Task {
-        if self.model.task == Meaning::Regression { Task::Regression } else { Task::Classification }
+        if self.model.task == ModelTask::Regression {
+            Task::Regression
+        } else {
+            Task::Classification
+        }
     }
 
     pub fn check(&self, table: &Table) -> Result<()> {
@@ -63,7 +69,7 @@ impl Teacher {
         }
         Err(Error::invalid(format!(
             "the labels {theirs:?} do not suit a teacher with {outputs} outputs and the classes \
-             {ours:?}; name the signal with --signal-label, or leave --label out"
+             {ours:?}; name the signal with [[signal_label]], or leave [[label]] out"
         )))
     }
 

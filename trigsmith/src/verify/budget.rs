@@ -25,17 +25,17 @@ impl Budget {
 
     /// Each limit that is passed, with what to try.
     pub(super) fn overruns(&self, footprint: &Footprint) -> Vec<String> {
-        let shrink = "let the model shrink with --for mcu --tolerance T";
+        let shrink = "let the model shrink with [[for=mcu]] and [[tolerance]]";
         let checks = [
             (
                 ("instructions", self.max_instructions, footprint.instructions_max),
                 "instructions (not cycles)",
-                format!("compile with --optimize speed, or {shrink}"),
+                format!("compile with [[optimize=speed]], or {shrink}"),
             ),
             (
                 ("flash", self.max_flash, footprint.flash_bytes),
                 "bytes of flash",
-                format!("compile with --optimize size, or {shrink}"),
+                format!("compile with [[optimize=size]], or {shrink}"),
             ),
             (
                 ("stack", self.max_stack, footprint.stack_bytes),
@@ -47,7 +47,9 @@ impl Budget {
         let overrun =
             |((flag, limit, found), unit, hint): ((&str, Option<u64>, u64), &str, String)| {
                 let limit = limit.filter(|&limit| found > limit)?;
-                Some(format!("`predict` takes {found} {unit}, and --max-{flag} is {limit}: {hint}"))
+                Some(format!(
+                    "`predict` takes {found} {unit}, and [[max_{flag}]] is {limit}: {hint}"
+                ))
             };
         checks.into_iter().filter_map(overrun).collect()
     }

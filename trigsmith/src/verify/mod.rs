@@ -18,6 +18,7 @@ pub use self::budget::Budget;
 pub use self::report::Report;
 use self::runs::Runs;
 use crate::folder::{Saturation, VERIFICATION, lock};
+use crate::hint::{self, Hint};
 use crate::reservoir::Reservoir;
 use crate::{Compiled, Error, Events, Progress, Result, Source, files};
 
@@ -98,6 +99,7 @@ pub fn verify(
     }
     let report = measured.report(&compiled, runs, options);
     let text = serde_json::to_string_pretty(&report).map_err(Error::invalid)?;
+    let text = hint::word(&text, Hint::as_flag);
     if let Err(error) = files::write_whole(&dir.join(VERIFICATION), text.as_bytes()) {
         progress.note(&format!("The result is not recorded in the folder: {error}."));
     }
@@ -198,7 +200,7 @@ impl Measured<'_> {
             let figure = figure.against(tolerance);
             report
                 .failures
-                .push(format!("on these events {figure}; compile with --data that is like them"));
+                .push(format!("on these events {figure}; compile with [[data]] that is like them"));
         }
         Report { passed: report.failures.is_empty(), ..report }
     }

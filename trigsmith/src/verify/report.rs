@@ -82,7 +82,7 @@ impl Display for Report {
         }
         match self.score_error {
             Some(_) => write_score_error(f, &self.rules, *rows, *tolerance)?,
-            None if *rows == 0 => writeln!(f, "Score error not measured: give --data for that.")?,
+            None if *rows == 0 => writeln!(f, "Score error not measured: give [[data]] for that.")?,
             None => writeln!(
                 f,
                 "Score error not measured: the float scores of these rows do not vary."

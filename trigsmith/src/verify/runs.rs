@@ -52,7 +52,7 @@ impl<'a> Runs<'a> {
             let language = target.language();
             let absent = || {
                 Failure::Unavailable(format!(
-                    "the folder has no {language}: compile with --emit {language}"
+                    "the folder has no {language}: compile with [[emit={language}]]"
                 ))
             };
             let built = if emitted(target) { Check::build(target, job) } else { Err(absent()) };
@@ -145,7 +145,7 @@ impl<'a> Runs<'a> {
         {
             report
                 .failures
-                .push("a budget was given, but no microcontroller ran: name one in --on".into());
+                .push("a budget was given, but no microcontroller ran: name one in [[on]]".into());
         }
         let ran_rtl =
             [Target::Verilog, Target::Vhdl].iter().any(|rtl| report.targets.contains_key(rtl));

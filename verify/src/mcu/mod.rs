@@ -6,7 +6,7 @@ mod toolchain;
 
 use std::path::Path;
 
-use trigsmith_codegen::emit::rust::Primitive;
+use trigsmith_codegen::fixed::Primitive;
 use trigsmith_codegen::fixed::Range;
 use trigsmith_codegen::mcu::Core;
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use trigsmith_codegen::emit::rust::Primitive;
+use trigsmith_codegen::fixed::Primitive;
 
 use super::Driver;
 use crate::{Failure, Job, Runner, tools};

@@ -3,12 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::Primitive;
 use super::literal::{Literal, number};
 use super::mcu::Routines;
 use super::tables::Tables;
 use crate::emit::{Design, names};
 use crate::fixed::Port;
+use crate::fixed::Primitive;
 use crate::plan::{encoder, narrow_encoder};
 
 /// The most ports that the documentation lists. `ports.toml` has them all.

@@ -4,7 +4,6 @@ mod api;
 mod host;
 mod literal;
 mod mcu;
-mod primitive;
 mod tables;
 
 use proc_macro2::TokenStream;
@@ -12,7 +11,6 @@ use quote::quote;
 use trigsmith_runtime_nostd::KERNEL_SOURCES;
 
 use self::mcu::Routines;
-pub use self::primitive::Primitive;
 use self::tables::Tables;
 use super::{Design, File};
 use crate::mcu::{Core, Optimize};

@@ -33,7 +33,7 @@ impl<'a> Front<'a> {
     ) -> Self {
         let formats: Vec<Format> = program.inputs.iter().map(|port| port.format).collect();
         let mut front = Front { program, features, missing, formats, drivers: vec![] };
-        let mut pulls: Vec<Vec<(u64, usize)>> = vec![vec![]; missing.len()];
+        let mut effects: Vec<Vec<(u64, usize)>> = vec![vec![]; missing.len()];
         let bases = [0, 2, 6].map(|narrowing| random_event(&front.formats, narrowing, rng));
         let bases = bases.map(|base| (front.features(&base), base));
         for input in 0..front.formats.len() {
@@ -46,12 +46,12 @@ impl<'a> Front<'a> {
                     }
                 }
             }
-            let moved = pulls.iter_mut().zip(moves).filter(|(_, moved)| *moved > 0);
-            moved.for_each(|(pulls, moved)| pulls.push((moved, input)));
+            let moved = effects.iter_mut().zip(moves).filter(|(_, moved)| *moved > 0);
+            moved.for_each(|(effects, moved)| effects.push((moved, input)));
         }
-        for mut pulls in pulls {
-            pulls.sort_unstable();
-            front.drivers.push(pulls.iter().rev().take(DRIVERS).map(|pull| pull.1).collect());
+        for mut effects in effects {
+            effects.sort_unstable();
+            front.drivers.push(effects.iter().rev().take(DRIVERS).map(|effect| effect.1).collect());
         }
         front
     }

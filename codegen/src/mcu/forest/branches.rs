@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::keys::{Fork, Key, Keyed, resolve};
+use super::keys::{Fork, Key, Keyed};
 use super::search::{self, Method};
 use super::sum::{Node, Sum};
 use super::{Job, leaf_type};
@@ -143,7 +143,7 @@ impl Plan<'_> {
     }
 
     fn grow(&self, forks: &[Fork], child: Child, leaf: &dyn Fn(u32) -> i64) -> Sum {
-        match resolve(forks, child) {
+        match child {
             Child::Leaf(index) => Sum::constant(leaf(index)),
             Child::Split(index) => {
                 let &Fork { key, ref cuts, sides } = &forks[index as usize];

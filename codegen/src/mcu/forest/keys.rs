@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::Feature;
-use crate::fixed::{Child, Forest, Range, Split, Test};
+use crate::fixed::{Child, Codes, Forest, Range, Split};
 
 pub struct Key {
     /// Its feature's place among the forest's inputs.
@@ -28,7 +28,7 @@ pub struct Fork {
     pub sides: [Child; 2],
 }
 
-/// A forest on keys.
+/// A forest in normal form, on keys.
 pub struct Keyed {
     /// The most used come first.
     pub keys: Vec<Key>,
@@ -82,34 +82,10 @@ impl Key {
 
 impl Fork {
     fn new(split: &Split<i64>, number: usize, key: &Key) -> Self {
-        let ordinary = key.feature.admission.ordinary;
-        let intervals = match &split.test {
-            Test::AtMost(threshold) => &[[ordinary.low, *threshold]][..],
-            Test::Within(intervals) => intervals,
-        };
-        let clip = |&[low, high]: &[i64; 2]| [low.max(ordinary.low), high.min(ordinary.high)];
-        let missing = (key.domain.low < ordinary.low).then_some([key.missing; 2]);
-        let left = missing.into_iter().chain(intervals.iter().map(clip));
-        let mut cuts = vec![];
-        for [low, high] in left.filter(|[low, high]| low <= high) {
-            if cuts.pop_if(|last| *last == low - 1).is_none() {
-                cuts.push(low - 1);
-            }
-            cuts.push(high);
-        }
-        let starts_left = cuts.first().is_some_and(|&first| first < key.domain.low);
-        cuts.retain(|cut| (key.domain.low..key.domain.high).contains(cut));
-        let sides = if starts_left { [split.left, split.right] } else { [split.right, split.left] };
-        Fork { key: number, cuts, sides }
+        let rightward =
+            Codes::going_right(split, key.feature.admission.missing.map(|_| key.missing));
+        let mut sides = [split.left, split.right];
+        sides.rotate_left(rightward.contains(key.domain.low).into());
+        Fork { key: number, cuts: rightward.cuts(key.domain), sides }
     }
-}
-
-/// The first node at or below `child` that has a choice to make.
-pub fn resolve(forks: &[Fork], mut child: Child) -> Child {
-    while let Child::Split(index) = child
-        && forks[index as usize].cuts.is_empty()
-    {
-        child = forks[index as usize].sides[0];
-    }
-    child
 }

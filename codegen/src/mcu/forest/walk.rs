@@ -9,7 +9,7 @@
 
 use std::collections::BTreeMap;
 
-use super::keys::{Fork, Key, Keyed, resolve};
+use super::keys::{Fork, Key, Keyed};
 use super::search::{self, Method};
 use super::{Job, leaf_type};
 use crate::fixed::{Child, Range, Tree};
@@ -90,7 +90,7 @@ impl<'a> Flat<'a> {
 
     /// Adds the nodes at and below `child`.
     fn add(&mut self, forks: &[Fork], child: Child, bound: Bound) -> Subtree {
-        match resolve(forks, child) {
+        match child {
             Child::Leaf(leaf) => Subtree { child: -1 - i64::from(leaf), depth: 0 },
             Child::Split(index) => {
                 let fork = &forks[index as usize];

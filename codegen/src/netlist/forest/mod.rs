@@ -1,15 +1,13 @@
 //! Forests. Each tree becomes a small table on shared comparators, and the tables are summed.
 
 mod address;
-mod codes;
 mod slots;
 
-use self::codes::Codes;
 use super::bit::Bit;
 use super::build::Builder;
 use super::sum::Terms;
 use super::word::Word;
-use crate::fixed::{Child, Forest, Range, Tree};
+use crate::fixed::{Child, Codes, Domain, Forest, Range, Tree, normal_form};
 
 /// The most leaves that one table can tell apart, less one for "the event went elsewhere".
 const PIECE_LEAVES: usize = (1 << trigsmith_cost::area::LUT_INPUTS) - 1;
@@ -27,14 +25,10 @@ struct Walk<'a> {
     builder: &'a mut Builder,
     inputs: &'a [Word],
     missing: &'a [Option<i64>],
-    /// For each feature, the codes that can reach the present node.
-    possible: Vec<Codes>,
     /// The bits that are set on the way to the present node.
     path: Vec<Bit>,
     /// The parts that were cut off the tree. It is their sum, with what remains.
     pieces: Vec<Decision>,
-    /// The leaves that can be reached.
-    reached: Vec<u32>,
 }
 
 /// For each output, the terms of its sum and their range.
@@ -46,10 +40,9 @@ pub(super) fn lower(
 ) -> Vec<(Terms, Range)> {
     let start = |&base: &i64| (Terms::constant(base), Range::point(base));
     let mut sums: Vec<_> = forest.base.iter().map(start).collect();
-    let possible = inputs.iter().map(|word| Codes::of(word.range)).collect();
-    let (path, pieces, reached) = (vec![], vec![], vec![]);
-    let mut walk = Walk { builder, inputs, missing, possible, path, pieces, reached };
-    for tree in &forest.trees {
+    let domains = Domain::of_each(inputs.iter().map(|word| word.range), missing);
+    let mut walk = Walk { builder, inputs, missing, path: vec![], pieces: vec![] };
+    for tree in &normal_form(forest, &domains).trees {
         let sums = &mut sums[tree.output..][..tree.width];
         let rest = walk.descend(tree, tree.root());
         for piece in walk.pieces.drain(..).chain([rest]) {
@@ -57,40 +50,31 @@ pub(super) fn lower(
             sums.iter_mut().zip(functions).for_each(|(sum, function)| sum.0.add_function(function));
         }
         for (lane, (_, range)) in sums.iter_mut().enumerate() {
-            let leaves = Range::of(walk.reached.iter().map(|&leaf| tree.leaf(leaf)[lane]));
+            let leaves = Range::of(tree.leaves[lane..].iter().step_by(tree.width).copied());
             *range = Range::new(range.low + leaves.low, range.high + leaves.high);
         }
-        walk.reached.clear();
     }
     sums
 }
 
 impl Walk<'_> {
-    /// A subtree without its dead branches, and with at most [`PIECE_LEAVES`] leaves.
+    /// A subtree, cut down to at most [`PIECE_LEAVES`] leaves.
     fn descend(&mut self, tree: &Tree<i64>, node: Child) -> Decision {
         let split = match node {
             Child::Split(index) => &tree.splits[index as usize],
-            Child::Leaf(leaf) => {
-                self.reached.push(leaf);
-                return Decision::Leaf(tree.leaf(leaf).to_vec());
-            }
+            Child::Leaf(leaf) => return Decision::Leaf(tree.leaf(leaf).to_vec()),
         };
-        let (feature, word) = (split.feature, &self.inputs[split.feature]);
-        let rightward = Codes::going_right(split, self.missing[feature]);
-        let before = self.possible[feature].clone();
-        let sides = [before.and(&rightward.not()), before.and(&rightward)];
-        if sides.iter().any(Codes::is_empty) {
-            return self.descend(tree, if sides[0].is_empty() { split.right } else { split.left });
-        }
-        let goes_right = rightward.test(self.builder, word);
+        let word = &self.inputs[split.feature];
+        let rightward = Codes::going_right(split, self.missing[split.feature]);
+        let steps: Vec<i64> = rightward.cuts(word.range).iter().map(|cut| cut + 1).collect();
+        let is_past = self.builder.past_odd_number(word, &steps);
+        let goes_right = is_past.flipped_if(rightward.contains(word.range.low));
         let mut branches = [(0, split.left), (1, split.right)].map(|(side, child)| {
-            self.possible[feature] = sides[side].clone();
             self.path.push(goes_right.flipped_if(side == 0));
             let branch = self.descend(tree, child);
             self.path.pop();
             branch
         });
-        self.possible[feature] = before;
         while branches[0].leaves().len() + branches[1].leaves().len() > PIECE_LEAVES {
             let side = usize::from(branches[1].leaves().len() > branches[0].leaves().len());
             self.cut_off(&mut branches[side], goes_right.flipped_if(side == 0), tree.width);

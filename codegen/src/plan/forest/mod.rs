@@ -10,7 +10,7 @@ use self::shape::Shape;
 use self::sweep::Ranking;
 use super::Step;
 use super::lower::Planner;
-use crate::fixed::{Forest, Range};
+use crate::fixed::{Domain, Forest, Range, normal_form};
 
 /// A state is a byte, and never 255.
 const MAX_SWEPT_LEAVES: usize = 255;
@@ -32,6 +32,7 @@ impl<W: Word> Planner<'_, W> {
         [input, output]: [Region; 2],
     ) {
         let lanes = self.lanes;
+        let forest = normal_form(forest, &Domain::of_each(ranges.iter().copied(), missing));
         let shapes: Vec<Shape> =
             forest.trees.iter().map(|tree| Shape::new(tree, ranges, missing)).collect();
         let mut base = forest.base.clone();

@@ -1,6 +1,6 @@
 //! A tree reduced to what the kernels know: thresholds on plain codes.
 
-use crate::fixed::{Child, Range, Split, Test, Tree};
+use crate::fixed::{Child, Codes, Range, Split, Tree};
 
 /// A split as the places where the codes change sides. A reserved code is one code like any other.
 pub struct Cut {
@@ -13,8 +13,8 @@ pub struct Cut {
     pub first_leaves: [usize; 2],
 }
 
-/// A tree with no split that all codes pass on one side. Parents come first, and leaves are
-/// numbered with the side of the lowest codes first.
+/// A tree that was in normal form. Parents come first, and leaves are numbered with the side of the
+/// lowest codes first.
 pub struct Shape {
     pub output: usize,
     pub cuts: Vec<Cut>,
@@ -47,10 +47,6 @@ impl Shape {
                 Child::Split(split) => {
                     let split = &tree.splits[split as usize];
                     let cut = Cut::new(split, ranges[split.feature], missing[split.feature]);
-                    if cut.thresholds.is_empty() {
-                        pending.push((cut.sides[0], depth, parent));
-                        continue;
-                    }
                     let (number, below) =
                         (shape.cuts.len(), depth + 1 + cut.thresholds.len().ilog2() as usize);
                     pending
@@ -113,26 +109,14 @@ impl Shape {
 impl Cut {
     /// The cut of a split, which still has that split's children.
     fn new(split: &Split<i64>, range: Range, missing: Option<i64>) -> Self {
-        let child = |code: i64| split.child((missing != Some(code)).then_some(code));
-        let mut thresholds: Vec<i64> = match &split.test {
-            Test::AtMost(threshold) => vec![*threshold],
-            Test::Within(intervals) => {
-                intervals.iter().flat_map(|&[low, high]| [low - 1, high]).collect()
-            }
-        };
-        thresholds.extend(
-            missing
-                .filter(|&code| range.contains(code))
-                .into_iter()
-                .flat_map(|code| [code - 1, code]),
-        );
-        thresholds.retain(|&code| {
-            (range.low..range.high).contains(&code) && child(code) != child(code + 1)
-        });
-        thresholds.sort_unstable();
-        thresholds.dedup();
-        let lowest = child(range.low);
-        let other = if lowest == split.left { split.right } else { split.left };
-        Cut { feature: split.feature, thresholds, sides: [lowest, other], first_leaves: [0; 2] }
+        let rightward = Codes::going_right(split, missing);
+        let mut sides = [split.left, split.right];
+        sides.rotate_left(rightward.contains(range.low).into());
+        Cut {
+            feature: split.feature,
+            thresholds: rightward.cuts(range),
+            sides,
+            first_leaves: [0; 2],
+        }
     }
 }

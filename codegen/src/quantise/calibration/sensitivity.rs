@@ -65,7 +65,7 @@ impl Calibration {
                 let into = gradients[operand.0].par_chunks_mut(widths[operand.0]);
                 into.zip(gradient.par_chunks(width)).enumerate().for_each(|(row, (into, from))| {
                     let at = |v: Value| &self.trace[v.0][row * widths[v.0]..][..widths[v.0]];
-                    op.pull_back(place, &at, LEAST_SLOPE, from, into);
+                    op.back_propagate(place, &at, LEAST_SLOPE, from, into);
                 });
             }
             if matches!(op, Op::Dense { .. } | Op::Convolution { .. }) {

@@ -1,6 +1,7 @@
 //! The range, mean and variance of every value of a model.
 
 use rayon::prelude::*;
+use trigsmith_common::Moments;
 use trigsmith_model::Model;
 
 /// The finite values that one element took.
@@ -10,54 +11,49 @@ pub struct Spread {
     pub low: f64,
     /// The highest.
     pub high: f64,
-    /// The mean.
-    pub mean: f64,
     /// Whether all were whole numbers.
     pub whole: bool,
-    count: f64,
-    squared_deviations: f64,
+    moments: Moments,
 }
 
 impl Spread {
     const EMPTY: Spread = Spread {
         low: f64::INFINITY,
         high: f64::NEG_INFINITY,
-        mean: 0.0,
         whole: true,
-        count: 0.0,
-        squared_deviations: 0.0,
+        moments: Moments::of(0.0, 0.0),
     };
 
     fn of(x: f64) -> Spread {
-        Spread { low: x, high: x, mean: x, whole: x.fract() == 0.0, count: 1.0, ..Spread::EMPTY }
+        Spread { low: x, high: x, whole: x.fract() == 0.0, moments: Moments::of(x, 1.0) }
     }
 
     /// The spread of several elements together. With no values at all, it is that of one zero.
     pub fn pooled(spreads: impl IntoIterator<Item = Spread>) -> Spread {
         let mut all = Spread::EMPTY;
         spreads.into_iter().for_each(|spread| all.merge(&spread));
-        if all.count == 0.0 { Spread::of(0.0) } else { all }
+        if all.moments.weight == 0.0 { Spread::of(0.0) } else { all }
     }
 
     fn merge(&mut self, other: &Spread) {
-        if other.count == 0.0 {
-            return;
-        }
-        let (count, distance) = (self.count + other.count, other.mean - self.mean);
-        let shift = distance * (other.count / count);
-        self.squared_deviations += other.squared_deviations + distance * shift * self.count;
-        (self.mean, self.count, self.whole) = (self.mean + shift, count, self.whole && other.whole);
+        self.moments.merge(&other.moments);
+        self.whole &= other.whole;
         (self.low, self.high) = (self.low.min(other.low), self.high.max(other.high));
+    }
+
+    /// The mean.
+    pub fn mean(&self) -> f64 {
+        self.moments.mean
     }
 
     /// The standard deviation.
     pub fn deviation(&self) -> f64 {
-        (self.squared_deviations / self.count.max(1.0)).sqrt()
+        self.moments.deviation()
     }
 
     /// The range, with each end `factor` times as far from the mean.
     pub fn widened(&self, factor: f64) -> [f64; 2] {
-        [self.low, self.high].map(|end| self.mean + factor * (end - self.mean))
+        [self.low, self.high].map(|end| self.mean() + factor * (end - self.mean()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Lowers sums, products and the other operations that treat each element alone.
 
 use super::regrid::{Grid, Need};
-use super::{Lowering, Meaning, Signal};
+use super::{Lowering, Quantisation, Signal};
 use crate::Result;
 use crate::fixed::{Op, Range, Replacement, Rescale, Value, repeating};
 use crate::quantise::grid::{exact_step, first_failing, power_above, shortest_repeat};
@@ -16,24 +16,24 @@ impl Lowering<'_> {
             return Ok(x);
         }
         // Codes are made finer where a value to fill in would otherwise be rounded too much.
-        let refine = |(i, element): (usize, &Meaning)| {
+        let refine = |(i, element): (usize, &Quantisation)| {
             let coarse = element.missing.is_some() && !element.has_code_for(*repeating(values, i));
             let ratio = element.scale.abs() / self.calibration.step(node, &[i], self.request.error);
             let multiplier =
                 if coarse && ratio > 8.0 { power_above(ratio.min(1e9)) as i64 } else { 1 };
-            let finer = Meaning {
+            let finer = Quantisation {
                 scale: element.scale / multiplier as f64,
                 missing: element.missing.map(|code| code.saturating_mul(multiplier)),
                 ..*element
             };
             (Rescale { multiplier, ..Rescale::clamp(-Range::LIMIT, Range::LIMIT) }, finer)
         };
-        let (rescales, elements): (Vec<Rescale>, Vec<Meaning>) =
+        let (rescales, elements): (Vec<Rescale>, Vec<Quantisation>) =
             x.elements.iter().enumerate().map(refine).unzip();
-        let numbers = x.clone().map(|_, element| Meaning { missing: None, ..element });
+        let numbers = x.clone().map(|_, element| Quantisation { missing: None, ..element });
         let x = self.requantise(&numbers, rescales, elements)?;
 
-        let replace = |(i, element): (usize, &Meaning)| {
+        let replace = |(i, element): (usize, &Quantisation)| {
             let Some(code) = element.missing else { return (None, *element) };
             let value = *repeating(values, i);
             let with = if element.scale == 0.0 {
@@ -41,8 +41,11 @@ impl Lowering<'_> {
             } else {
                 ((value - element.shift) / element.scale).round() as i64
             };
-            let slack = element.slack.max((element.at(with) - value).abs());
-            (Some(Replacement { code, with }), Meaning { missing: None, slack, ..*element })
+            let error_bound = element.error_bound.max((element.at(with) - value).abs());
+            (
+                Some(Replacement { code, with }),
+                Quantisation { missing: None, error_bound, ..*element },
+            )
         };
         let (replacements, elements) = x.elements.iter().enumerate().map(replace).unzip();
         let op = Op::Replace { input: x.value, replacements: shortest_repeat(replacements) };
@@ -74,7 +77,7 @@ impl Lowering<'_> {
         let steps: Vec<f64> = (0..period).map(step).collect();
         let mut on_grid = |term: &Signal| {
             // A term's shift is added for nothing, so its grid starts from that or from its limit.
-            let anchor = |(element, &range): (&Meaning, &Range)| {
+            let anchor = |(element, &range): (&Quantisation, &Range)| {
                 element.limits(range).next().unwrap_or(element.shift)
             };
             let anchors: Vec<f64> =
@@ -82,8 +85,8 @@ impl Lowering<'_> {
             self.regrid(term, |i| Grid::new(steps[i % period], anchors[i]))
         };
         let (left, right) = (on_grid(&left)?, on_grid(&right)?);
-        let sum = |(a, b): (&Meaning, &Meaning)| {
-            Meaning::new(a.scale, a.shift + b.shift, a.slack + b.slack)
+        let sum = |(a, b): (&Quantisation, &Quantisation)| {
+            Quantisation::new(a.scale, a.shift + b.shift, a.error_bound + b.error_bound)
         };
         let elements = left.elements.iter().zip(&right.elements).map(sum).collect();
         let value = self.builder.push(Op::Add { left: left.value, right: right.value })?;
@@ -118,8 +121,9 @@ impl Lowering<'_> {
         let product = |i: usize| {
             let [(a, a_range), (b, b_range)] =
                 [&left, &right].map(|x| (x.elements[i], self.ranges(x)[i]));
-            let slack = a.slack * b.magnitude(b_range) + b.slack * a.magnitude(a_range);
-            Meaning::new(a.scale * b.scale, 0.0, slack)
+            let error_bound =
+                a.error_bound * b.magnitude(b_range) + b.error_bound * a.magnitude(a_range);
+            Quantisation::new(a.scale * b.scale, 0.0, error_bound)
         };
         let elements = (0..left.elements.len()).map(product).collect();
         let value = self.builder.push(Op::Multiply { left: left.value, right: right.value })?;
@@ -136,13 +140,13 @@ impl Lowering<'_> {
 
     pub(super) fn step(&mut self, input: Value) -> Result<Signal> {
         let x = self.signals[input.0].clone();
-        let compare = |(element, range): (&Meaning, &Range)| {
+        let compare = |(element, range): (&Quantisation, &Range)| {
             let rising = element.scale >= 0.0;
             let turn =
                 first_failing(range.low, range.high, |code| (element.at(code) > 0.0) != rising);
             let (multiplier, addend) = if rising { (1, 1 - turn) } else { (-1, turn) };
-            let meaning = Meaning::new(1.0, 0.0, f64::from(element.slack > 0.0));
-            (Rescale { multiplier, addend, ..Rescale::clamp(0, 1) }, meaning)
+            let quantisation = Quantisation::new(1.0, 0.0, f64::from(element.error_bound > 0.0));
+            (Rescale { multiplier, addend, ..Rescale::clamp(0, 1) }, quantisation)
         };
         let (rescales, elements) = x.elements.iter().zip(self.ranges(&x)).map(compare).unzip();
         self.requantise(&x, rescales, elements)

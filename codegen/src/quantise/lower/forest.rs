@@ -1,9 +1,8 @@
 //! Lowers a forest: thresholds become codes, and leaves become integers.
 
-use super::simplify::simplified;
-use super::{Lowering, Meaning, Signal};
+use super::{Lowering, Quantisation, Signal};
 use crate::Result;
-use crate::fixed::{Forest, Op, Range, Split, Test, Tree, Value};
+use crate::fixed::{Domain, Forest, Op, Range, Split, Test, Tree, Value, normal_form};
 use crate::quantise::grid::{exact_step, first_failing, power_below};
 
 /// The share of a forest's budget that its leaves use. Events in a tail share their leaves, so
@@ -24,7 +23,7 @@ impl Lowering<'_> {
         let round = |leaf: f64, output: usize| (leaf / steps[output]).round();
         let missing: Vec<Option<i64>> =
             signal.elements.iter().map(|element| element.missing).collect();
-        let ranges = self.ranges(&signal);
+        let domains = Domain::of_each(self.ranges(&signal).iter().copied(), &missing);
         let convert = |tree: &Tree<f64>| {
             let split = |split: &Split<f64>| Split {
                 test: self.codes_passing(&split.test, input, split.feature),
@@ -36,11 +35,7 @@ impl Lowering<'_> {
             let splits = tree.splits.iter().map(split).collect();
             let leaves = tree.leaves.iter().zip((tree.output..).take(tree.width).cycle());
             let leaves = leaves.map(|(&leaf, output)| round(leaf, output) as i64).collect();
-            simplified(
-                &Tree { output: tree.output, width: tree.width, splits, leaves },
-                ranges,
-                &missing,
-            )
+            Tree { output: tree.output, width: tree.width, splits, leaves }
         };
         let trees = forest.trees.iter().map(convert).collect();
 
@@ -48,7 +43,8 @@ impl Lowering<'_> {
         let mut errors = vec![[0.0; 2]; forest.base.len()];
         let mut reach = vec![0.0; forest.base.len()];
         for tree in &forest.trees {
-            let astray = tree.splits.iter().any(|split| signal.elements[split.feature].slack > 0.0);
+            let astray =
+                tree.splits.iter().any(|split| signal.elements[split.feature].error_bound > 0.0);
             for (lane, output) in (tree.output..).take(tree.width).enumerate() {
                 let leaves = || tree.leaves[lane..].iter().step_by(tree.width).copied();
                 let ([low, high], [under, over]) =
@@ -67,14 +63,14 @@ impl Lowering<'_> {
             let error = code * step + shift - base;
             (
                 code as i64,
-                Meaning::new(step, shift, (under + error).abs().max((over + error).abs())),
+                Quantisation::new(step, shift, (under + error).abs().max((over + error).abs())),
             )
         };
         let (base, elements) = (0..forest.base.len()).map(start).unzip();
         let value = self.builder.push(Op::Forest {
             input: signal.value,
             missing,
-            forest: Forest { base, trees },
+            forest: normal_form(&Forest { base, trees }, &domains),
         })?;
         Ok(Signal { value, elements, pinned: signal.pinned })
     }

@@ -4,7 +4,7 @@ use trigsmith_model::{Function, Op as FloatOp};
 
 use super::regrid::{Grid, Need};
 use super::weights::{Layer, Rounded};
-use super::{Lowering, Meaning, Signal};
+use super::{Lowering, Quantisation, Signal};
 use crate::Result;
 use crate::fixed::{Op, Pooling, Value, Window};
 use crate::quantise::grid::{is_whole, shortest_repeat};
@@ -30,7 +30,7 @@ impl Lowering<'_> {
         }
 
         let result = |result| self.sum(result, &x, window, &layer, &rounded);
-        let (codes, elements): (Vec<i64>, Vec<Meaning>) =
+        let (codes, elements): (Vec<i64>, Vec<Quantisation>) =
             (0..window.positions() * bias.len()).map(result).unzip();
         let weights = rounded.codes;
         let op = if matches!(self.model.ops[node.0], FloatOp::Dense { .. }) {
@@ -85,7 +85,7 @@ impl Lowering<'_> {
             })
     }
 
-    /// The bias and the meaning of one result. The bias takes in the shifts of the inputs, and
+    /// The bias and the quantisation of one result. The bias takes in the shifts of the inputs, and
     /// cancels the mean error of the weights.
     fn sum(
         &self,
@@ -94,7 +94,7 @@ impl Lowering<'_> {
         window: &Window,
         layer: &Layer,
         rounded: &Rounded,
-    ) -> (i64, Meaning) {
+    ) -> (i64, Quantisation) {
         let bias = layer.bias;
         let (channels, filter, ranges) = (window.channels, result % bias.len(), self.ranges(x));
         let (scale, first) = (rounded.scales[filter], filter * window.filter_len());
@@ -113,23 +113,23 @@ impl Lowering<'_> {
                 if error != 0.0 {
                     mean_error += error * (rounded.means[column] - element.shift) / element.scale;
                 }
-                inherited += weight.abs() * element.slack;
+                inherited += weight.abs() * element.error_bound;
             }
         }
         if rounded.exact && !is_whole(constant / scale) {
-            return (0, Meaning::new(scale, constant, inherited));
+            return (0, Quantisation::new(scale, constant, inherited));
         }
         let code = ((constant - mean_error) / scale).round();
         let moved = if rounded.exact { 0.0 } else { code * scale - constant };
-        let slack = inherited + (errors[0] + moved).abs().max((errors[1] + moved).abs());
-        (code as i64, Meaning::new(scale, 0.0, slack))
+        let error_bound = inherited + (errors[0] + moved).abs().max((errors[1] + moved).abs());
+        (code as i64, Quantisation::new(scale, 0.0, error_bound))
     }
 
     pub(super) fn pool(&mut self, input: Value, window: &Window, kind: Pooling) -> Result<Signal> {
         let channels = window.channels;
         let mut x =
             self.operand(input, Need { period: channels, zero_based: false, may_saturate: true })?;
-        let comparable = |(i, element): (usize, &Meaning)| {
+        let comparable = |(i, element): (usize, &Quantisation)| {
             element.scale > 0.0 && element.shift == x.elements[i % channels].shift
         };
         if kind == Pooling::Max && !x.elements.iter().enumerate().all(comparable) {
@@ -137,17 +137,21 @@ impl Lowering<'_> {
             let grids: Vec<Grid> = (0..channels).map(grid).collect();
             x = self.regrid(&x, |i| grids[i % channels])?;
         }
-        let meaning = |result: usize| {
+        let quantisation = |result: usize| {
             let members = window
                 .taps(result / channels)
                 .map(|(_, at)| x.elements[at * channels + result % channels]);
-            let join = |a: Meaning, b: Meaning| match kind {
-                Pooling::Max => Meaning::new(a.scale, a.shift, a.slack.max(b.slack)),
-                Pooling::Sum => Meaning::new(a.scale, a.shift + b.shift, a.slack + b.slack),
+            let join = |a: Quantisation, b: Quantisation| match kind {
+                Pooling::Max => {
+                    Quantisation::new(a.scale, a.shift, a.error_bound.max(b.error_bound))
+                }
+                Pooling::Sum => {
+                    Quantisation::new(a.scale, a.shift + b.shift, a.error_bound + b.error_bound)
+                }
             };
             members.reduce(join).expect("the model's checker refuses empty windows")
         };
-        let elements = (0..window.positions() * channels).map(meaning).collect();
+        let elements = (0..window.positions() * channels).map(quantisation).collect();
         let value = self.builder.push(Op::Pool { input: x.value, window: window.clone(), kind })?;
         Ok(Signal { value, elements, pinned: x.pinned })
     }

@@ -1,24 +1,24 @@
 //! Lowers the float graph to the fixed one, operation by operation.
 //!
-//! Each float value becomes a [`Signal`]: a vector of codes, and what each code means. Scaling and
-//! clipping only change the meaning, so scalers, batch norm and ReLU cost nothing: they are folded
+//! Each float value becomes a [`Signal`]: a vector of codes, and the scale and shift of each. Scaling and
+//! clipping only change those parameters, so scalers, batch norm and ReLU cost nothing: they are folded
 //! into the next weights or the next requantisation.
 
 mod elementwise;
+mod fold;
 mod forest;
 mod linear;
 mod outputs;
 mod pinned;
 mod regrid;
 mod signal;
-mod simplify;
 mod tables;
 mod weights;
 
 use trigsmith_model::{Function, Model, Op, Window, repeating};
 
 pub(super) use self::regrid::conversion;
-use self::signal::{Meaning, Signal};
+use self::signal::{Quantisation, Signal};
 use super::{Calibration, Request};
 use crate::fixed::{self, Builder, Port, Program, Range, Value};
 use crate::{Error, Result};
@@ -37,7 +37,7 @@ struct Lowering<'a> {
 /// The fixed model on these ports, and a bound on each output's error if the input codes are exact.
 pub(super) fn lower(request: Request, ports: Vec<Port>) -> Result<(Program, Vec<f64>)> {
     let Request { model, calibration, declared, .. } = request;
-    let elements = ports.iter().map(|port| Meaning::of(&port.format)).collect();
+    let elements = ports.iter().map(|port| Quantisation::of(&port.format)).collect();
     let pinned = model.port_value() != Value::INPUTS
         || declared.inputs.iter().all(|port| port.format.is_some());
     let builder = Builder::new(ports);
@@ -47,12 +47,12 @@ pub(super) fn lower(request: Request, ports: Vec<Port>) -> Result<(Program, Vec<
     let inputs = lowering.limit_inputs(Signal { value: Value::INPUTS, elements, pinned })?;
     lowering.signals.push(inputs);
     for (index, op) in model.ops.iter().enumerate().skip(1) {
-        let in_place = |error| Error(format!("operation {index} of the model: {error}"));
+        let in_place = |error: Error| error.at(format!("operation {index} of the model"));
         let signal = lowering.op(Value(index), op).map_err(in_place)?;
         lowering.signals.push(signal);
     }
     let (program, bounds) = lowering.finish()?;
-    Ok((simplify::fold_addends(program)?, bounds))
+    Ok((fold::fold_addends(program)?, bounds))
 }
 
 impl Lowering<'_> {

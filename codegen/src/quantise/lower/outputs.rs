@@ -1,7 +1,7 @@
 //! The formats of the output ports. A derived one holds every score that any input can give.
 
 use super::regrid::Grid;
-use super::{Lowering, Meaning, Signal};
+use super::{Lowering, Quantisation, Signal};
 use crate::Result;
 use crate::fixed::{Format, Port, Program, Range};
 use crate::quantise::grid::{exact_step, is_power, power_below};
@@ -29,7 +29,7 @@ impl Lowering<'_> {
         let results = self.regrid(&scores, grid)?;
         let ranges = self.ranges(&results);
         let hull = Range::hull(ranges.iter().copied());
-        let format = |(i, element): (usize, &Meaning)| {
+        let format = |(i, element): (usize, &Quantisation)| {
             let range = if self.request.shared_outputs { hull } else { ranges[i] };
             declared[i].unwrap_or(Format::covering(
                 range.low.min(0),
@@ -39,8 +39,8 @@ impl Lowering<'_> {
             ))
         };
         let formats: Vec<Format> = results.elements.iter().enumerate().map(format).collect();
-        let bound = |(element, &range): (&Meaning, &Range)| {
-            element.slack + FLOAT_ROUNDING * element.magnitude(range)
+        let bound = |(element, &range): (&Quantisation, &Range)| {
+            element.error_bound + FLOAT_ROUNDING * element.magnitude(range)
         };
         let bounds = results.elements.iter().zip(ranges).map(bound).collect();
         let names = self.model.output_port_names().into_iter();
@@ -57,9 +57,10 @@ impl Lowering<'_> {
         let steps: Vec<f64> =
             units.iter().map(|&own| step(if shared { least } else { own })).collect();
         let first = scores.elements[0];
-        let as_it_is = |((element, &range), wanted): ((&Meaning, &Range), &f64)| {
+        let as_it_is = |((element, &range), wanted): ((&Quantisation, &Range), &f64)| {
             let alike = !shared || (element.scale, element.shift) == (first.scale, first.shift);
-            let exact = scores.pinned && element.slack == 0.0 && range.bits() <= EXACT_BITS as u32;
+            let exact =
+                scores.pinned && element.error_bound == 0.0 && range.bits() <= EXACT_BITS as u32;
             let suitable = exact || (is_power(element.scale) && element.scale >= wanted / 16.0);
             alike
                 && suitable

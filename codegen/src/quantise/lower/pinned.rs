@@ -1,7 +1,7 @@
 //! Reproduces the formats that a model pins, code for code.
 
 use super::regrid::{Grid, nearest};
-use super::{Lowering, Meaning, Signal};
+use super::{Lowering, Quantisation, Signal};
 use crate::fixed::{Format, Op, Range, Rescale, Rounding, Table, Value, repeating};
 use crate::quantise::grid::{exact_step, first_failing, log2, shortest_repeat};
 use crate::{Error, Result};
@@ -37,7 +37,7 @@ impl Lowering<'_> {
     pub(super) fn truncate(&mut self, input: Value) -> Result<Signal> {
         let x = &self.signals[input.0];
         let is_whole =
-            |e: &Meaning| [e.scale, e.shift, e.min, e.max].iter().all(|&x| x == x.trunc());
+            |e: &Quantisation| [e.scale, e.shift, e.min, e.max].iter().all(|&x| x == x.trunc());
         if x.is_exact() && x.elements.iter().all(is_whole) {
             return Ok(x.clone());
         }
@@ -52,13 +52,17 @@ impl Lowering<'_> {
     fn round_otherwise(&mut self, x: &Signal, formats: &[Format]) -> Option<Result<Signal>> {
         let elements = || x.elements.iter().zip(self.builder.ranges(x.value)).enumerate();
         if elements().all(|(_, (e, r))| e.missing.is_none() && r.high - r.low < MOST_TABULATED) {
-            let table = |(i, (element, range)): (usize, (&Meaning, &Range))| {
+            let table = |(i, (element, range)): (usize, (&Quantisation, &Range))| {
                 let format = repeating(formats, i);
                 let codes =
                     (range.low..=range.high).flat_map(|code| format.encode(element.at(code)));
-                let slack = if element.slack == 0.0 { 0.0 } else { element.slack + format.step };
+                let error_bound = if element.error_bound == 0.0 {
+                    0.0
+                } else {
+                    element.error_bound + format.step
+                };
                 let table = Table { first: range.low, values: codes.collect() };
-                (table, Meaning::new(format.step, format.offset, slack))
+                (table, Quantisation::new(format.step, format.offset, error_bound))
             };
             let (tables, elements) = elements().map(table).unzip();
             let value =
@@ -67,24 +71,30 @@ impl Lowering<'_> {
         }
         let plain: Vec<Format> =
             formats.iter().map(|f| Format { single_precision: false, ..*f }).collect();
-        let widen =
-            |_, element: Meaning| Meaning { slack: element.slack + element.scale, ..element };
+        let widen = |_, element: Quantisation| Quantisation {
+            error_bound: element.error_bound + element.scale,
+            ..element
+        };
         (plain != formats).then(|| Ok(self.round_to(x, &plain)?.map(widen)))
     }
 
     /// Rounds with one requantisation: exactly, unless the signal is itself approximate.
     fn round_to(&mut self, x: &Signal, formats: &[Format]) -> Result<Signal> {
         let hull = Range::hull(self.ranges(x).iter().copied());
-        let rescale = |(i, (element, &range)): (usize, (&Meaning, &Range))| {
+        let rescale = |(i, (element, &range)): (usize, (&Quantisation, &Range))| {
             let format = repeating(formats, i);
             if let Some(rescale) = exact(element, range, format) {
-                let slack = if element.slack == 0.0 { 0.0 } else { element.slack + format.step };
-                return Ok((rescale, Meaning::new(format.step, format.offset, slack)));
+                let error_bound = if element.error_bound == 0.0 {
+                    0.0
+                } else {
+                    element.error_bound + format.step
+                };
+                return Ok((rescale, Quantisation::new(format.step, format.offset, error_bound)));
             }
-            let lean = lean(element, format).filter(|_| !(x.pinned && element.slack == 0.0));
+            let lean = lean(element, format).filter(|_| !(x.pinned && element.error_bound == 0.0));
             let Some(lean) = lean else {
                 let Format { bits, step, rounding, .. } = format;
-                return Err(Error(format!(
+                return Err(Error::invalid(format!(
                     "element {i} is pinned to {bits} bits with step {step} and rounding {rounding:?}, \
                      which no multiplication and shift of its input reproduces exactly"
                 )));
@@ -93,14 +103,18 @@ impl Lowering<'_> {
             let grid =
                 Grid { step: format.step, anchor: format.offset, codes: Range::new(low, high) };
             let (rescale, _) = nearest(
-                &Meaning { shift: element.shift + lean * format.step, ..*element },
+                &Quantisation { shift: element.shift + lean * format.step, ..*element },
                 range,
                 hull,
                 grid,
             );
             Ok((
                 rescale,
-                Meaning::new(format.step, format.offset, element.slack + 2.0 * format.step),
+                Quantisation::new(
+                    format.step,
+                    format.offset,
+                    element.error_bound + 2.0 * format.step,
+                ),
             ))
         };
         let pairs = x.elements.iter().zip(self.ranges(x)).enumerate();
@@ -111,7 +125,7 @@ impl Lowering<'_> {
 
 /// The part of a step to add so that rounding to nearest acts as the format's rounding does, ties
 /// aside. There is none where that depends on a sign that is not known.
-fn lean(element: &Meaning, format: &Format) -> Option<f64> {
+fn lean(element: &Quantisation, format: &Format) -> Option<f64> {
     let outward = if element.min >= format.offset {
         Some(0.5)
     } else {
@@ -127,9 +141,9 @@ fn lean(element: &Meaning, format: &Format) -> Option<f64> {
 }
 
 /// A rescale that gives the format's code for every code of an element, if one can be found.
-fn exact(element: &Meaning, range: Range, format: &Format) -> Option<Rescale> {
+fn exact(element: &Quantisation, range: Range, format: &Format) -> Option<Rescale> {
     if element.scale < 0.0 {
-        let mirrored = Meaning { scale: -element.scale, ..*element };
+        let mirrored = Quantisation { scale: -element.scale, ..*element };
         let rescale = exact(&mirrored, range.scaled(-1), format)?;
         return Some(Rescale { multiplier: -rescale.multiplier, ..rescale });
     }

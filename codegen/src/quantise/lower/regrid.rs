@@ -1,6 +1,6 @@
 //! Moves a signal onto another grid, by one requantisation.
 
-use super::{Lowering, Meaning, Signal};
+use super::{Lowering, Quantisation, Signal};
 use crate::fixed::{Format, Headroom, Op, Range, Rescale, Value};
 use crate::quantise::Spread;
 use crate::quantise::grid::{
@@ -43,7 +43,7 @@ impl Lowering<'_> {
     pub(super) fn operand(&mut self, node: Value, need: Need) -> Result<Signal> {
         let signal = self.signals[node.0].clone();
         let (ranges, exact) = (self.ranges(&signal), signal.pinned && signal.is_exact());
-        let suits = |(i, (element, range)): (usize, (&Meaning, &Range))| {
+        let suits = |(i, (element, range)): (usize, (&Quantisation, &Range))| {
             let narrow = range.bits() <= 16 || (exact && range.bits() <= 24);
             let based = !need.zero_based || element.shift == 0.0;
             let shared = element.scale == signal.elements[i % need.period].scale;
@@ -54,9 +54,9 @@ impl Lowering<'_> {
                 && element.missing.is_none()
         };
         if signal.elements.iter().zip(ranges).enumerate().all(suits) {
-            return Ok(
-                signal.map(|_, element| Meaning::new(element.scale, element.shift, element.slack))
-            );
+            return Ok(signal.map(|_, element| {
+                Quantisation::new(element.scale, element.shift, element.error_bound)
+            }));
         }
         let width = ranges.len();
         let period =
@@ -86,7 +86,7 @@ impl Lowering<'_> {
     /// Marks the limits at which a requantisation cuts off values that its operand can take.
     pub(super) fn count_clamps(&mut self, before: &Signal, after: &Signal) {
         let ends = self.extents(before).into_iter().zip(self.extents(after));
-        let cut = |((a, b), element): (([f64; 2], [f64; 2]), &Meaning)| {
+        let cut = |((a, b), element): (([f64; 2], [f64; 2]), &Quantisation)| {
             let half_step = element.scale.abs() / 2.0;
             // A value with one code was dropped, and is not read.
             [a[0] < b[0] - half_step, a[1] > b[1] + half_step].map(|is_cut| is_cut && b[0] < b[1])
@@ -110,7 +110,7 @@ impl Lowering<'_> {
             return Ok(x);
         }
         let limited = self.regrid(&x, |i| {
-            let (Meaning { scale, shift, .. }, range) = (x.elements[i], ranges[i]);
+            let (Quantisation { scale, shift, .. }, range) = (x.elements[i], ranges[i]);
             let [low, high] = range.followed.map(|end| (end - shift) / scale);
             let codes = Range::new(low.floor() as i64, high.ceil() as i64);
             let whole = Grid::new(scale, shift);
@@ -180,7 +180,7 @@ impl Lowering<'_> {
                 .map(|x| (x - grid.anchor).abs())
                 .fold(0.0, f64::max);
             let reach = |factor| {
-                let Meaning { min, max, .. } = signal.elements[group[0]];
+                let Quantisation { min, max, .. } = signal.elements[group[0]];
                 let ends = spread.widened(factor).into_iter().chain([probed.low, probed.high]);
                 let distances = ends.map(|x| (x.clamp(min, max) - grid.anchor).abs());
                 distances.fold(0.0, f64::max).min(proven) / grid.step
@@ -216,10 +216,12 @@ impl Lowering<'_> {
         &mut self,
         signal: &Signal,
         rescales: Vec<Rescale>,
-        elements: Vec<Meaning>,
+        elements: Vec<Quantisation>,
     ) -> Result<Signal> {
         if signal.elements.iter().any(|element| element.missing.is_some()) {
-            return Err(Error("it is given missing values, and does not say what they do".into()));
+            return Err(Error::invalid(
+                "it is given missing values, and does not say what they do",
+            ));
         }
         let idle = |(rescale, range): (&Rescale, &Range)| {
             *rescale == Rescale::clamp(rescale.min, rescale.max)
@@ -238,17 +240,17 @@ impl Lowering<'_> {
 /// The rescale that takes some codes of one format to the nearest of another.
 pub(in crate::quantise) fn conversion(from: &Format, range: Range, to: &Format) -> Rescale {
     let grid = Grid { step: to.step, anchor: to.offset, codes: Range::of_format(to) };
-    nearest(&Meaning::of(from), range, range, grid).0
+    nearest(&Quantisation::of(from), range, range, grid).0
 }
 
-/// The rescale that rounds an element to the nearest point of a grid, and its new meaning. Its
+/// The rescale that rounds an element to the nearest point of a grid, and its new quantisation. Its
 /// precision suits any code in `hull`, so that like elements get like rescales.
 pub(super) fn nearest(
-    element: &Meaning,
+    element: &Quantisation,
     range: Range,
     hull: Range,
     grid: Grid,
-) -> (Rescale, Meaning) {
+) -> (Rescale, Quantisation) {
     let (ratio, offset) = (element.scale / grid.step, (element.shift - grid.anchor) / grid.step);
     let (bits, size) =
         (hull.bits() as i32, log2(ratio.abs() * hull.magnitude() as f64 + offset.abs() + 1.0));
@@ -276,6 +278,7 @@ pub(super) fn nearest(
     let drift = (ratio - multiplier as f64 / unit).abs() * range.magnitude() as f64;
     let [low, high] = element.extent(range).map(place);
     let saturation = (grid.codes.low as f64 - low).max(high - grid.codes.high as f64).max(0.0);
-    let slack = element.slack + grid.step * (rounding.max(clipping) + drift + saturation);
-    (rescale, Meaning::new(grid.step, grid.anchor, slack))
+    let error_bound =
+        element.error_bound + grid.step * (rounding.max(clipping) + drift + saturation);
+    (rescale, Quantisation::new(grid.step, grid.anchor, error_bound))
 }

@@ -7,25 +7,25 @@ use crate::fixed::{Format, Range, Value};
 pub(super) struct Signal {
     /// The codes.
     pub value: Value,
-    pub elements: Vec<Meaning>,
+    pub elements: Vec<Quantisation>,
     /// Whether it descends from ports whose codes are all that the float model sees.
     pub pinned: bool,
 }
 
-/// One element's code stands for `clamp(scale * code + shift, min, max)`.
+/// The affine quantisation parameters of one element: its code stands for `clamp(scale * code + shift, min, max)`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Meaning {
+pub(super) struct Quantisation {
     pub scale: f64,
     pub shift: f64,
     pub min: f64,
     pub max: f64,
     pub missing: Option<i64>,
     /// A proven bound on the distance from the float model's value, if the input codes are exact.
-    pub slack: f64,
+    pub error_bound: f64,
 }
 
 impl Signal {
-    pub fn map(mut self, change: impl Fn(usize, Meaning) -> Meaning) -> Signal {
+    pub fn map(mut self, change: impl Fn(usize, Quantisation) -> Quantisation) -> Signal {
         self.elements
             .iter_mut()
             .enumerate()
@@ -35,17 +35,27 @@ impl Signal {
 
     /// Whether nothing has been rounded since the ports.
     pub fn is_exact(&self) -> bool {
-        self.elements.iter().all(|element| element.slack == 0.0)
+        self.elements.iter().all(|element| element.error_bound == 0.0)
     }
 }
 
-impl Meaning {
-    pub fn new(scale: f64, shift: f64, slack: f64) -> Self {
-        Meaning { scale, shift, min: f64::NEG_INFINITY, max: f64::INFINITY, missing: None, slack }
+impl Quantisation {
+    pub fn new(scale: f64, shift: f64, error_bound: f64) -> Self {
+        Quantisation {
+            scale,
+            shift,
+            min: f64::NEG_INFINITY,
+            max: f64::INFINITY,
+            missing: None,
+            error_bound,
+        }
     }
 
     pub fn of(format: &Format) -> Self {
-        Meaning { missing: format.missing, ..Meaning::new(format.step, format.offset, 0.0) }
+        Quantisation {
+            missing: format.missing,
+            ..Quantisation::new(format.step, format.offset, 0.0)
+        }
     }
 
     pub fn at(&self, code: i64) -> f64 {
@@ -65,7 +75,7 @@ impl Meaning {
     /// The largest absolute value that the fixed or the float model can give.
     pub fn magnitude(&self, range: Range) -> f64 {
         let [low, high] = self.extent(range);
-        low.abs().max(high.abs()) + self.slack
+        low.abs().max(high.abs()) + self.error_bound
     }
 
     /// The limits that some code in the range passes.
@@ -82,20 +92,20 @@ impl Meaning {
 
     pub fn affine(self, scale: f64, shift: f64) -> Self {
         if scale == 0.0 {
-            return Meaning { missing: self.missing, ..Meaning::new(0.0, shift, 0.0) };
+            return Quantisation { missing: self.missing, ..Quantisation::new(0.0, shift, 0.0) };
         }
         let (a, b) = (self.min * scale + shift, self.max * scale + shift);
-        Meaning {
+        Quantisation {
             scale: self.scale * scale,
             shift: self.shift * scale + shift,
             min: a.min(b),
             max: a.max(b),
             missing: self.missing,
-            slack: self.slack * scale.abs(),
+            error_bound: self.error_bound * scale.abs(),
         }
     }
 
     pub fn clip(self, min: f64, max: f64) -> Self {
-        Meaning { min: self.min.clamp(min, max), max: self.max.clamp(min, max), ..self }
+        Quantisation { min: self.min.clamp(min, max), max: self.max.clamp(min, max), ..self }
     }
 }

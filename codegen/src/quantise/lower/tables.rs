@@ -3,7 +3,7 @@
 use trigsmith_model::{Function, Lookup};
 
 use super::regrid::Grid;
-use super::{Lowering, Meaning, Signal};
+use super::{Lowering, Quantisation, Signal};
 use crate::fixed::{Format, Op, Range, Rescale, Table, Value, repeating};
 use crate::quantise::grid::{exact_step, first_failing, shortest_repeat};
 use crate::{Error, Result};
@@ -68,7 +68,9 @@ impl Lowering<'_> {
         let values: Vec<i64> =
             (varying.low..=varying.high).map(|code| entry(grid.step, result_step, code)).collect();
         if values.iter().any(|value| value.unsigned_abs() > 1 << 48) {
-            return Err(Error(format!("{function:?} grows too large over the range of its input")));
+            return Err(Error::invalid(format!(
+                "{function:?} grows too large over the range of its input"
+            )));
         }
 
         let flat = !ramp && varying.low > domain.low && varying.high < domain.high;
@@ -91,13 +93,14 @@ impl Lowering<'_> {
             let right = self.requantise(&argument, rescales, elements)?.value;
             value = self.builder.push(Op::Add { left: value, right })?;
         }
-        let meaning = |(element, &range): (&Meaning, &Range)| {
+        let quantisation = |(element, &range): (&Quantisation, &Range)| {
             let [low, high] = element.extent(range);
-            let ends = [low - element.slack, high + element.slack];
-            let slack = deviation(function, ends, element.slack) + result_step;
-            Meaning::new(result_step, 0.0, slack)
+            let ends = [low - element.error_bound, high + element.error_bound];
+            let error_bound = deviation(function, ends, element.error_bound) + result_step;
+            Quantisation::new(result_step, 0.0, error_bound)
         };
-        let elements = argument.elements.iter().zip(self.ranges(&argument)).map(meaning).collect();
+        let elements =
+            argument.elements.iter().zip(self.ranges(&argument)).map(quantisation).collect();
         Ok(Signal { value, elements, pinned: x.pinned })
     }
 
@@ -108,10 +111,10 @@ impl Lowering<'_> {
         lookups: &[Lookup],
     ) -> Result<Signal> {
         let x = self.signals[input.0].clone();
-        let on_grid = |(i, element): (usize, &Meaning)| {
+        let on_grid = |(i, element): (usize, &Quantisation)| {
             let range = self.ranges(&x)[i];
             x.pinned
-                && element.slack == 0.0
+                && element.error_bound == 0.0
                 && element.missing.is_none()
                 && range.high - range.low <= 4 * repeating(lookups, i).values.len() as i64
         };
@@ -124,7 +127,7 @@ impl Lowering<'_> {
             };
             self.quantise(input, &lookups.iter().map(format).collect::<Vec<_>>())?
         };
-        let table = |(i, (element, range)): (usize, (&Meaning, &Range))| {
+        let table = |(i, (element, range)): (usize, (&Quantisation, &Range))| {
             let lookup = repeating(lookups, i);
             let exact = exact_step(lookup.values.iter().copied(), PINNED_BITS);
             let step = exact.unwrap_or_else(|| self.step_for(node, &[i]));
@@ -132,9 +135,12 @@ impl Lowering<'_> {
                 .map(|code| (lookup.at(element.at(code)) / step).round() as i64);
             let steepest =
                 lookup.values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).fold(0.0, f64::max);
-            let slack = steepest * (element.slack / lookup.step).ceil()
+            let error_bound = steepest * (element.error_bound / lookup.step).ceil()
                 + if exact.is_some() { 0.0 } else { step / 2.0 };
-            (Table { first: range.low, values: values.collect() }, Meaning::new(step, 0.0, slack))
+            (
+                Table { first: range.low, values: values.collect() },
+                Quantisation::new(step, 0.0, error_bound),
+            )
         };
         let (tables, elements) =
             index.elements.iter().zip(self.ranges(&index)).enumerate().map(table).unzip();

@@ -2,9 +2,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use trigsmith_codegen::emit::rust::{self, Primitive};
+use trigsmith_codegen::emit::rust;
 use trigsmith_codegen::emit::{Design, File};
-use trigsmith_codegen::fixed::{Builder, Op, Program, Value, random};
+use trigsmith_codegen::fixed::{Builder, Op, Primitive, Program, Value, random};
 use trigsmith_codegen::mcu::Optimize;
 
 use super::programs::{self, answers, events};

@@ -3,63 +3,19 @@
 pub(super) mod numpy;
 pub(super) mod parquet;
 pub(super) mod root;
-mod scalar;
-mod span;
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use trigsmith_columnar::{BLOCK_VALUES, Columnar, Group, Request};
 
 use super::{Block, Blocks, Table};
-use crate::error::{ensure, invalid};
 use crate::matching::{Pick, Selection};
 use crate::{Column, Labels, Result, Shape, limits};
+use trigsmith_common::ensure;
 
-/// About how many values make a block: enough to be worth waking every thread for.
-const BLOCK_VALUES: usize = 1 << 20;
 /// The rows that one thread turns at a time.
 const TILE_ROWS: usize = 256;
-
-/// What a format must provide.
-trait Store {
-    /// The number of rows in the columns asked for, and sources that between them give them all.
-    fn open(&self, requests: &[Request]) -> Result<(u64, Vec<Group>)>;
-}
-
-/// A column to read, and how many values to give for each row. Lists are cut or padded with NaN.
-#[derive(Clone, Copy)]
-struct Request {
-    column: usize,
-    width: usize,
-}
-
-/// Gives the next rows of one column, or of several that are stored together.
-trait Source: Send {
-    /// Adds exactly `rows` rows to each column's cells.
-    fn read(&mut self, rows: usize, cells: &mut [Cells]) -> Result<()>;
-}
-
-/// One column's part of a block.
-struct Cells {
-    request: Request,
-    numbers: Vec<f64>,
-    texts: Labels,
-}
-
-/// A source with the cells that it fills.
-struct Group {
-    source: Box<dyn Source>,
-    cells: Vec<Cells>,
-}
-
-struct Columnar {
-    format: &'static str,
-    /// What the format calls a row. They are counted from zero.
-    unit: &'static str,
-    rows: Option<u64>,
-    columns: Vec<Column>,
-    store: Box<dyn Store>,
-}
 
 struct ColumnarBlocks {
     unit: &'static str,
@@ -69,81 +25,6 @@ struct ColumnarBlocks {
     block_rows: usize,
     row: u64,
     rows: u64,
-}
-
-impl Group {
-    fn new(source: impl Source + 'static, requests: &[Request]) -> Self {
-        Self { source: Box::new(source), cells: requests.iter().copied().map(Cells::new).collect() }
-    }
-
-    fn refill(&mut self, rows: usize) -> Result<()> {
-        for cells in &mut self.cells {
-            cells.numbers.clear();
-            cells.texts = Labels::default();
-        }
-        self.source.read(rows, &mut self.cells)
-    }
-}
-
-impl Cells {
-    fn new(request: Request) -> Self {
-        Self { request, numbers: Vec::new(), texts: Labels::default() }
-    }
-
-    /// Adds one row of a list.
-    fn push_list(&mut self, list: &[f64]) {
-        let padded = list.iter().copied().chain(std::iter::repeat(f64::NAN));
-        self.numbers.extend(padded.take(self.request.width));
-    }
-
-    /// Adds rows of lists with the given lengths, whose values `read` appends when asked.
-    fn push_lists(
-        &mut self,
-        mut lengths: &[f64],
-        mut read: impl FnMut(usize, &mut Vec<f64>) -> Result<()>,
-    ) -> Result<()> {
-        lengths.iter().try_for_each(|&length| list_length(length).map(drop))?;
-        let mut values = Vec::new();
-        while !lengths.is_empty() {
-            let (mut count, mut total) = (0, 0);
-            while count < lengths.len() && total < BLOCK_VALUES {
-                total += lengths[count] as usize;
-                count += 1;
-            }
-            let (batch, later) = lengths.split_at(count);
-            values.clear();
-            read(total, &mut values)?;
-            let mut rest = &values[..];
-            for &length in batch {
-                self.push_list(rest.split_off(..length as usize).unwrap_or_default());
-            }
-            lengths = later;
-        }
-        Ok(())
-    }
-
-    /// Adds one row of text. As in CSV, text that spells a number is that number.
-    fn push_text(&mut self, bytes: &[u8]) -> Result<()> {
-        let text = std::str::from_utf8(bytes).map_err(|_| invalid!("a label is not UTF-8"))?;
-        match text.trim().parse() {
-            Ok(number) => self.texts.push_number(number),
-            Err(_) => self.texts.push_text(text.trim()),
-        }
-        Ok(())
-    }
-}
-
-/// Checks the length of a list or a text.
-fn list_length(length: f64) -> Result<usize> {
-    let limit = limits::LIST_LENGTH;
-    ensure!(length >= 0.0 && length.fract() == 0.0, "{}", damaged("a list's length"));
-    ensure!(length <= limit as f64, "a list of {length} values is over the limit of {limit}");
-    Ok(length as usize)
-}
-
-/// The error for a part of a file that makes no sense.
-fn damaged(part: &str) -> crate::Error {
-    invalid!("the file is damaged ({part}); copy or write it again")
 }
 
 impl Table for Columnar {

@@ -12,12 +12,12 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length, SerializedPageReader};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::scalar::Scalar;
-use super::span::Span;
-use super::{Cells, Columnar, Group, Request, Source, Store, damaged};
-use crate::error::{ensure, invalid};
 use crate::formats::Table;
 use crate::{Column, Error, Result, Shape, limits};
+use trigsmith_columnar::scalar::Scalar;
+use trigsmith_columnar::span::Span;
+use trigsmith_columnar::{Cells, Columnar, Group, Request, Source, Store, damaged};
+use trigsmith_common::{ensure, invalid};
 
 const TOO_LARGE: &str = "a page unpacks to more than the limit";
 
@@ -48,7 +48,9 @@ pub(in crate::formats) fn open(file: File) -> Result<Box<dyn Table>> {
     let file = Arc::new(Span::new(file)?);
     let end = file.after(Span::len(&file).saturating_sub(4))?.bytes()?;
     ensure!(end == b"PAR1", "the file is cut off, or its writer was not closed; copy it again");
-    let metadata = Arc::new(ParquetMetaDataReader::new().parse_and_finish(&*file)?);
+    let metadata = Arc::new(
+        ParquetMetaDataReader::new().parse_and_finish(&Pages(file.clone())).map_err(explain)?,
+    );
     let rows = metadata.file_metadata().num_rows();
     let in_groups: i128 = metadata.row_groups().iter().map(|g| i128::from(g.num_rows())).sum();
     ensure!(rows >= 0 && in_groups == rows.into(), "{}", damaged("the count of rows"));
@@ -149,7 +151,8 @@ impl ColumnSource {
             chunk,
             rows,
             None,
-        )?;
+        )
+        .map_err(explain)?;
         Ok((get_column_reader(chunk.column_descr_ptr(), Box::new(pages)), rows))
     }
 }
@@ -203,8 +206,9 @@ impl Levels {
         definitions.clear();
         repetitions.clear();
         let mut values = Vec::with_capacity(rows);
-        let (read, ..) =
-            reader.read_records(rows, Some(definitions), Some(repetitions), &mut values)?;
+        let (read, ..) = reader
+            .read_records(rows, Some(definitions), Some(repetitions), &mut values)
+            .map_err(explain)?;
         ensure!(read == rows, "{}", damaged("a column is short of rows"));
         Ok(values)
     }
@@ -239,27 +243,8 @@ impl Levels {
     }
 }
 
-impl Length for Span {
-    fn len(&self) -> u64 {
-        Span::len(self)
-    }
-}
-
-// The crate's own reader of `File` shares one position between threads.
-impl ChunkReader for Span {
-    type T = BufReader<Span>;
-
-    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
-        Ok(BufReader::with_capacity(1024, self.after(start)?))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<bytes::Bytes> {
-        let bytes = self.part(start, length as u64)?.bytes();
-        Ok(bytes.map_err(|error| ParquetError::General(error.to_string()))?.into())
-    }
-}
-
-/// A file as the reader of pages sees it. The crate would allocate any size that a page's header gives.
+/// A file as the crate sees it. Its own reader of `File` shares one position between threads, and
+/// it would allocate any size that a page's header gives.
 struct Pages(Arc<Span>);
 
 /// The bytes from the start of a page's header, if any are asked for.
@@ -278,11 +263,15 @@ impl ChunkReader for Pages {
     type T = PageHeader;
 
     fn get_read(&self, start: u64) -> parquet::errors::Result<PageHeader> {
-        Ok(PageHeader { bytes: self.0.get_read(start)?, is_checked: false })
+        Ok(PageHeader {
+            bytes: BufReader::with_capacity(1024, self.0.after(start)?),
+            is_checked: false,
+        })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<bytes::Bytes> {
-        self.0.get_bytes(start, length)
+        let bytes = self.0.part(start, length as u64)?.bytes();
+        Ok(bytes.map_err(|error| ParquetError::General(error.to_string()))?.into())
     }
 }
 
@@ -303,17 +292,15 @@ impl Read for PageHeader {
     }
 }
 
-impl From<ParquetError> for Error {
-    fn from(error: ParquetError) -> Self {
-        match error.to_string() {
-            message if message.contains("brotli") => {
-                invalid!("Brotli is not read; write the file with snappy or zstd")
-            }
-            message if message.contains(TOO_LARGE) => invalid!(
-                "{TOO_LARGE} of {} MiB; write the file with a smaller data_page_size",
-                limits::UNPACKED_BYTES >> 20
-            ),
-            message => damaged(&message),
+fn explain(error: ParquetError) -> Error {
+    match error.to_string() {
+        message if message.contains("brotli") => {
+            invalid!("Brotli is not read; write the file with snappy or zstd")
         }
+        message if message.contains(TOO_LARGE) => invalid!(
+            "{TOO_LARGE} of {} MiB; write the file with a smaller data_page_size",
+            limits::UNPACKED_BYTES >> 20
+        ),
+        message => damaged(&message),
     }
 }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::cells::Dialect;
-use crate::error::{ensure, invalid};
 use crate::limits::{COLUMNS, CSV_ROW_BYTES};
 use crate::matching::nameless;
 use crate::{Column, Result, Shape};
+use trigsmith_common::{ensure, invalid};
 
 /// The rows that are looked at. Titles and comments must be the smaller part of them.
 const SAMPLE_ROWS: usize = 200;

@@ -13,10 +13,10 @@ use rayon::prelude::*;
 use self::layout::Layout;
 use self::rows::RowParser;
 use super::{Block, Blocks, Table};
-use crate::error::{ensure, invalid};
 use crate::limits::CSV_ROW_BYTES;
 use crate::matching::Selection;
 use crate::{Column, Result};
+use trigsmith_common::{ensure, invalid};
 
 /// How much text one thread parses at a time.
 const PIECE_BYTES: usize = 128 << 10;

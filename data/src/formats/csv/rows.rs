@@ -2,10 +2,10 @@
 
 use super::cells::{Cell, Dialect};
 use super::layout::Layout;
-use crate::error::invalid;
 use crate::formats::Block;
 use crate::matching::Selection;
 use crate::{Column, Labels, Result, Shape};
+use trigsmith_common::invalid;
 
 /// What to do with a column's cells.
 #[derive(Clone, Copy, PartialEq)]
@@ -207,11 +207,11 @@ impl RowParser {
         let advice = if std::str::from_utf8(cell).is_err() {
             "save the file as UTF-8"
         } else if found == *name && *shape != Shape::Index {
-            "the header is repeated, so give each file with its own --data"
+            "the header is repeated, so give each file with its own [[data]]"
         } else if has_marks {
             "write one decimal mark throughout, and no thousands separators"
         } else if kind == "text" {
-            "correct it or, if the column is not an input, name it with --label or --exclude"
+            "correct it or, if the column is not an input, name it with [[label]] or [[exclude]]"
         } else {
             "correct it, or leave the cell empty for a missing value"
         };

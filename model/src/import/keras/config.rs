@@ -28,9 +28,7 @@ impl<'a> Layer<'a> {
     pub fn is_unnamed(self) -> bool {
         let stem = self.name().trim_end_matches(|c: char| c.is_ascii_digit());
         let stem = stem.strip_suffix('_').unwrap_or(self.name());
-        stem == super::weights::snake_case(self.class())
-            || stem == "input"
-            || stem.starts_with("tf.")
+        stem == snake_case(self.class()) || stem == "input" || stem.starts_with("tf.")
     }
 
     pub fn name(self) -> &'a str {
@@ -110,4 +108,18 @@ pub fn numbers(json: &Json) -> Vec<f64> {
             .collect(),
         _ => json.as_f64().or(json.as_bool().map(f64::from)).into_iter().collect(),
     }
+}
+
+/// Keras's spelling of a class in its files: `PReLU` is `p_re_lu`, and `Conv2D` is `conv2d`.
+pub fn snake_case(class: &str) -> String {
+    let letters: Vec<_> = class.chars().collect();
+    let is_lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
+    let mut name = String::new();
+    for (at, letter) in letters.iter().enumerate() {
+        if at > 0 && letter.is_ascii_uppercase() && (is_lower(at - 1) || is_lower(at + 1)) {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
 }

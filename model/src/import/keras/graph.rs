@@ -130,7 +130,10 @@ impl<'a> Builder<'a> {
             .spend(call.0.iter().flat_map(|(_, a)| &a.tensors).map(Tensor::len).sum())?;
         let (layer, path) = (place.layer, [outer, &[place]].concat());
         let outputs = if call.keyword("training").is_some_and(|mode| mode.json == true) {
-            Err(crate::Error::Unsupported("it is always called in training mode".into()))
+            Err(crate::Error::new(
+                trigsmith_common::ErrorKind::Unsupported,
+                "it is always called in training mode",
+            ))
         } else if layer.is_model() {
             self.model(layer, call, &path)
         } else {

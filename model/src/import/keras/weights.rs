@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 use hdf5_pure::{AttrValue, Dataset, File, Group};
 
-use super::config::Layer;
+use super::config::{Layer, snake_case};
 use crate::import::errors::{At, because};
 use crate::import::limits::count_values;
 use crate::import::net::Tensor;
@@ -100,18 +100,4 @@ fn decode(dataset: &Dataset) -> Result<Tensor> {
         size => unsupported!("weights of {size} bytes are not supported: give the float model"),
     };
     Tensor::of(numbers).reshape(&shape)
-}
-
-/// Keras's spelling of a class in its files: `PReLU` is `p_re_lu`, and `Conv2D` is `conv2d`.
-pub fn snake_case(class: &str) -> String {
-    let letters: Vec<_> = class.chars().collect();
-    let is_lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
-    let mut name = String::new();
-    for (at, letter) in letters.iter().enumerate() {
-        if at > 0 && letter.is_ascii_uppercase() && (is_lower(at - 1) || is_lower(at + 1)) {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
 }

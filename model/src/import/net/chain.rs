@@ -24,13 +24,13 @@ pub fn chain(front: Model, trees: Model) -> Result<Model> {
     }
     let mut net = Net::after(front, false);
     let x = placed(output, 0..width, &[width])?;
-    let scores = net.forest(&x, |features, width| pull_back(forest, features, width))?;
+    let scores = net.forest(&x, |features, width| on_features(forest, features, width))?;
     let Model { inputs, ops, accepts_missing, .. } = net.finish(&[scores], &[], vec![])?;
     let model = Model { inputs, ops, accepts_missing, ..trees };
     model.check().map(|()| model)
 }
 
-fn pull_back(forest: &Forest<f64>, features: &[Feature], width: usize) -> Result<Forest<f64>> {
+fn on_features(forest: &Forest<f64>, features: &[Feature], width: usize) -> Result<Forest<f64>> {
     let mut grove = Grove::new(width, forest.base.clone());
     for tree in &forest.trees {
         let read = |id: i64| Ok(node(tree, Child::from(id as i32), features));

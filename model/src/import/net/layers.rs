@@ -228,7 +228,7 @@ impl Slide {
                 (pair(before, 0, "padding")?, pair(after, 0, "padding")?);
         }
         (0..2).for_each(|axis| self.padding.complete(&mut window, axis));
-        window.check(x.len()).map_err(Error::Invalid)?;
+        window.check(x.len()).map_err(Error::invalid)?;
         Ok(window)
     }
 }

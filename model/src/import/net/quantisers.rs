@@ -39,7 +39,7 @@ impl Quantiser {
                 ..format
             };
         }
-        format.check().map_err(Error::Invalid)?;
+        format.check().map_err(Error::invalid)?;
         Ok(format)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::ml::{both_probabilities, post_transform};
+use super::links::{both_probabilities, post_transform};
 use super::node::Node;
 use crate::Result;
 use crate::import::boundary::Set;
@@ -228,7 +228,7 @@ pub fn by_roots(net: &mut Net, node: &Node, x: &Tensor) -> Result<Tensor> {
     let is_set = |at: &usize| MODES.get(modes[*at] as usize) == Some(&"BRANCH_MEMBER");
     let sets: HashMap<_, _> =
         (0..modes.len()).filter(is_set).zip(members.split(|x| x.is_nan())).collect();
-    let child = |at, side: &str| {
+    let child = |at, side: &str| -> Result<i64> {
         let (ids, flags) = (format!("nodes_{side}nodeids"), format!("nodes_{side}leafs"));
         let id = index(*entry(node.ints(&ids), at, &ids)?)? as i64;
         Ok(if *entry(node.ints(&flags), at, &flags)? == 0 { id } else { !id })

@@ -2,13 +2,14 @@
 
 use super::ensembles;
 use super::layout::gather;
+use super::links::{both_probabilities, post_transform};
 use super::node::Node;
+use crate::Result;
 use crate::import::net::{Net, Tensor};
-use crate::{Function, Result};
 
 pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
     let x = node.operand(0)?;
-    let list = |name, default| {
+    let list = |name, default| -> Result<Tensor> {
         let numbers = node.reals(name)?;
         Ok(if numbers.is_empty() { Tensor::scalar(default) } else { Tensor::of(numbers) })
     };
@@ -96,19 +97,4 @@ fn mirrored(tensor: &Tensor) -> Result<bool> {
     let numbers = tensor.numbers()?;
     let (first, second) = numbers.split_at(numbers.len() / 2);
     Ok(first.iter().zip(second).all(|(a, b)| *a == -b))
-}
-
-/// The background's and the signal's probability, from the signal's score.
-pub fn both_probabilities(net: &mut Net, score: &Tensor) -> Result<Tensor> {
-    let signal = net.apply(score, Function::Sigmoid)?;
-    Tensor::concat(&[net.rescale(&signal, -1.0, 1.0)?, signal], -1)
-}
-
-pub fn post_transform(net: &mut Net, scores: &Tensor, name: &str) -> Result<Tensor> {
-    match name {
-        "NONE" => Ok(scores.clone()),
-        "LOGISTIC" => net.apply(scores, Function::Sigmoid),
-        "SOFTMAX" => net.softmax(scores, &[scores.axis(-1)?]),
-        _ => unsupported!("the `post_transform` {name:?} is not supported"),
-    }
 }

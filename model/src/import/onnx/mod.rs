@@ -7,6 +7,7 @@ mod graph;
 mod idioms;
 mod layers;
 mod layout;
+mod links;
 mod ml;
 mod node;
 mod proto;
@@ -23,11 +24,11 @@ use super::errors::{At, because};
 use super::folder::Folder;
 use super::limits::MAX_NODES;
 use super::net::{Net, Tensor};
-use crate::{Error, Model, Result};
+use crate::{Model, Result};
 
 /// The way out for any model that is not read.
 const REFIT: &str = "write its scores beside your events, and fit trees or a network to those with \
-    `trigsmith train --task regression`";
+    trigsmith, with [[task=regression]]";
 
 pub(super) fn read(bytes: &[u8], folder: Folder) -> Result<Model> {
     let broken = "not a whole ONNX file";
@@ -186,7 +187,7 @@ impl<'a> Session<'a> {
             return result;
         }
         match operate(&mut self.net, node) {
-            Err(refusal @ Error::Unsupported(_)) => {
+            Err(refusal) if refusal.kind() == trigsmith_common::ErrorKind::Unsupported => {
                 self.net.per_leaf(&operands, at_leaf).unwrap_or(Err(refusal))
             }
             result => result,

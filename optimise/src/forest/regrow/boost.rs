@@ -15,7 +15,7 @@ use super::gradient::Gradient;
 use super::{GROWTH, MULTIPLIER_STEP};
 use crate::controller::{Fitted, Optimiser};
 use crate::sample::DistillationSet;
-use crate::{Result, invalid};
+use crate::{Error, Result};
 
 /// Ports and leaves can be as fine as this score error needs.
 const FINEST: f64 = 0.05;
@@ -83,7 +83,7 @@ impl<'a> Booster<'a> {
         };
         let teacher = Teacher::new(guide, set, ports, FINEST, prices);
         let teacher = teacher.ok_or_else(|| {
-            invalid("the features say nothing of the targets, so there is nothing to fit")
+            Error::invalid("the features say nothing of the targets, so there is nothing to fit")
         })?;
         let targets = (0..count)
             .flat_map(|event| (0..outputs).map(move |at| events.target(event, at)))

@@ -12,7 +12,7 @@ use super::design::{Design, Table};
 use super::grid::{Grid, grids};
 use super::levels::Scale;
 use super::shape::{LEAVES, Shape, Signal};
-use crate::{Result, invalid};
+use crate::{Error, Result};
 
 /// The most tables that the search starts from.
 const MAX_TABLES: usize = 800;
@@ -57,7 +57,9 @@ impl Encoding {
                 .map(total)
                 .any(|sum| sum > MAX_UNITS[1] * unit)
         {
-            return Err(invalid("the scores span too many times the error that they are allowed"));
+            return Err(Error::invalid(
+                "the scores span too many times the error that they are allowed",
+            ));
         }
         let placed = |feature: &Feature| feature.placed(PORT_SHARE * budget);
         let ports: Vec<Format> = teacher.features.par_iter().map(placed).collect();

@@ -24,7 +24,7 @@ use self::design::{Design, Terms};
 use self::encoding::Encoding;
 use super::teacher::{FULL_WEIGHT, Teacher};
 use crate::controller::{Fitted, Optimiser};
-use crate::{Result, invalid};
+use crate::{Error, Result};
 
 /// One fit ends after this many sweeps, or edits of a table, at the latest.
 const MAX_SWEEPS: usize = 80;
@@ -109,7 +109,7 @@ impl Optimiser for Regrower<'_> {
         self.settle(&mut design, &mut terms, FINAL_SWEEPS)?;
         let reached = aim * (design.squared_error / limit).sqrt();
         if reached > 1.1 * aim.max(self.teacher.tolerance) {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "within its limit on work, the error came down only to {reached:.4}"
             )));
         }

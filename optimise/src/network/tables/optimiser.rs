@@ -5,16 +5,16 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use trigsmith_common::require;
 use trigsmith_data::{Progress, Unseen};
 use trigsmith_trainer::network::{Objective, Scaling};
-use trigsmith_trainer::require;
 
 use super::super::{distillation_sample, header, input_quantisers};
 use super::training::{Goal, Plan, Training};
 use super::{MAX_FEATURES, MAX_OUTPUTS, TrainingSet};
 use crate::controller::{Fitted, Optimiser};
 use crate::job::Job;
-use crate::{Result, invalid};
+use crate::{Error, Result};
 
 /// The sizes of the students that compete: the later pair only if neither of the first is enough.
 const SIZES: [[usize; 2]; 2] = [[1, 2], [3, 4]];
@@ -101,7 +101,7 @@ impl<'a> TableStudent<'a> {
         let merit = |rival: &Rival| (excess(rival).max(REACHED), rival.finished.price());
         let best = rivals.into_iter().filter(|rival| excess(rival) < HOPELESS);
         let best = best.min_by(|a, b| merit(a).partial_cmp(&merit(b)).expect("both are finite"));
-        best.ok_or_else(|| invalid("none came near the tolerance"))
+        best.ok_or_else(|| Error::invalid("none came near the tolerance"))
     }
 }
 
@@ -161,7 +161,7 @@ impl Optimiser for TableLearner<'_> {
         let best = best.filter(|best| best.finished.loss().is_finite());
         Ok(self
             .best
-            .insert(best.ok_or_else(|| invalid("training diverged: the loss overflowed"))?)
+            .insert(best.ok_or_else(|| Error::invalid("training diverged: the loss overflowed"))?)
             .fitted())
     }
 }

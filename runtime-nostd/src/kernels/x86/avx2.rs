@@ -61,7 +61,7 @@ impl Avx2 {
 impl Isa for Avx2 {
     type Bytes = Halves;
     /// The sums of the bytes read in pairs as 16-bit integers, and of the odd bytes alone.
-    type Tally = [Halves; 2];
+    type Accumulator = [Halves; 2];
     type Ints = Halves;
     type Pairs = Halves;
 
@@ -109,12 +109,12 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
-    fn empty_tally(self) -> Self::Tally {
+    fn zero_sums(self) -> Self::Accumulator {
         [self.splat_int(0); 2]
     }
 
     #[inline(always)]
-    fn tally(self, [both, odd]: Self::Tally, bytes: Halves) -> Self::Tally {
+    fn accumulate(self, [both, odd]: Self::Accumulator, bytes: Halves) -> Self::Accumulator {
         [
             halves!(|h| _mm256_add_epi16(both[h], bytes[h])),
             halves!(|h| _mm256_add_epi16(odd[h], _mm256_srli_epi16::<8>(bytes[h]))),
@@ -122,7 +122,7 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
-    fn store_tally(self, [both, odd]: Self::Tally) -> [u16; BYTES] {
+    fn store_sums(self, [both, odd]: Self::Accumulator) -> [u16; BYTES] {
         let even = halves!(|h| _mm256_sub_epi16(both[h], _mm256_slli_epi16::<8>(odd[h])));
         let low = halves!(|h| _mm256_unpacklo_epi16(even[h], odd[h]));
         let high = halves!(|h| _mm256_unpackhi_epi16(even[h], odd[h]));

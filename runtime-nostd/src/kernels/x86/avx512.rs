@@ -19,7 +19,7 @@ fn enter<J: Job>(isa: Avx512, job: J) -> J::Output {
 impl Isa for Avx512 {
     type Bytes = __m512i;
     /// The sums of the bytes read in pairs as 16-bit integers, and of the odd bytes alone.
-    type Tally = [__m512i; 2];
+    type Accumulator = [__m512i; 2];
     type Ints = __m512i;
     type Pairs = __m512i;
 
@@ -70,17 +70,17 @@ impl Isa for Avx512 {
     }
 
     #[inline(always)]
-    fn empty_tally(self) -> Self::Tally {
+    fn zero_sums(self) -> Self::Accumulator {
         [self.splat_int(0); 2]
     }
 
     #[inline(always)]
-    fn tally(self, [both, odd]: Self::Tally, bytes: __m512i) -> Self::Tally {
+    fn accumulate(self, [both, odd]: Self::Accumulator, bytes: __m512i) -> Self::Accumulator {
         x86!([_mm512_add_epi16(both, bytes), _mm512_add_epi16(odd, _mm512_srli_epi16::<8>(bytes))])
     }
 
     #[inline(always)]
-    fn store_tally(self, [both, odd]: Self::Tally) -> [u16; BYTES] {
+    fn store_sums(self, [both, odd]: Self::Accumulator) -> [u16; BYTES] {
         let even = x86!(_mm512_sub_epi16(both, _mm512_slli_epi16::<8>(odd)));
         let (low, high) =
             x86!((_mm512_unpacklo_epi16(even, odd), _mm512_unpackhi_epi16(even, odd)));

@@ -25,8 +25,8 @@ pub(super) struct Scale {
 pub(super) struct Plot {
     title: &'static str,
     caption: String,
-    x: Ruler,
-    y: Ruler,
+    x: Ticks,
+    y: Ticks,
     /// Each with its CSS class and its path.
     shapes: Vec<(String, String)>,
     /// Each with its CSS class and its name.
@@ -34,7 +34,7 @@ pub(super) struct Plot {
 }
 
 #[derive(Serialize)]
-struct Ruler {
+struct Ticks {
     label: String,
     ends: [f64; 2],
     ticks: Vec<(f64, String)>,
@@ -80,7 +80,7 @@ impl Scale {
         ((start + (end - start) * (value - low) / (high - low)) * 10.0).round() / 10.0
     }
 
-    fn ruler(self, ends: [f64; 2]) -> Ruler {
+    fn ticks(self, ends: [f64; 2]) -> Ticks {
         let [low, high] = self.range;
         let values: Vec<_> = if self.is_logarithmic {
             let (first, last) = (libm::log10(low).round() as i32, libm::log10(high).floor() as i32);
@@ -98,7 +98,7 @@ impl Scale {
             .into_iter()
             .map(|value| (self.place(value, ends), (self.write)(value)))
             .collect();
-        Ruler { label: self.label, ends, ticks }
+        Ticks { label: self.label, ends, ticks }
     }
 }
 
@@ -170,7 +170,7 @@ impl Canvas {
     /// The plot, unless nothing was drawn.
     pub fn finish(self, title: &'static str, caption: impl Into<String>) -> Option<Plot> {
         let Self { x, y, shapes, legend } = self;
-        let (x, y) = (x.ruler(ACROSS), y.ruler(UP));
+        let (x, y) = (x.ticks(ACROSS), y.ticks(UP));
         (!shapes.is_empty()).then(|| Plot { title, caption: caption.into(), x, y, shapes, legend })
     }
 }

@@ -10,6 +10,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, context};
 
 use super::Report;
+use crate::hint::{self, Hint};
 use crate::{Error, Result, files};
 
 const TEMPLATE: &str = include_str!("page.html");
@@ -37,14 +38,16 @@ impl Report {
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         // By its name, the template has every value escaped as HTML.
         let page = environment.render_named_str("page.html", TEMPLATE, facts);
-        page.expect("the template is given all that it names") + "\n"
+        hint::word(&page.expect("the template is given all that it names"), Hint::as_flag) + "\n"
     }
 
     /// Refuses to put a page in place of a file that is not one.
     pub fn check_destination(path: &Path) -> Result<()> {
         let is_page = path.extension().is_some_and(|ending| ending == "html" || ending == "htm");
         if !is_page && path.metadata().is_ok_and(|found| found.len() > 0) {
-            return Err(Error::in_file(path)("this exists and is not a page; give -o a FILE.html"));
+            return Err(Error::in_file(path)(
+                "this exists and is not a page; give a name that ends in .html",
+            ));
         }
         Ok(())
     }

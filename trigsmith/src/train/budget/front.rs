@@ -22,7 +22,7 @@ impl<'a> Front<'a> {
     /// The front of a sweep whose largest model is written to `output`.
     pub fn new(trained: &'a Trained, output: &'a Path) -> Self {
         let point =
-            |one: &'a Trained| Some((&one.model, one.size.as_ref()?, one.quality.as_ref()?));
+            |one: &'a Trained| Some((&*one.model, one.size.as_ref()?, one.quality.as_ref()?));
         Front {
             output,
             points: trained.smaller.iter().rev().chain([trained]).filter_map(point).collect(),

@@ -3,7 +3,6 @@
 mod front;
 mod options;
 
-use trigsmith_codegen::quantise::Declared;
 use trigsmith_model::Op;
 pub use trigsmith_optimise::budget::Size;
 use trigsmith_optimise::budget::{self, Budget, Count, Teach};
@@ -13,7 +12,7 @@ pub use self::front::Front;
 pub use self::options::BudgetOptions;
 use super::Job;
 use super::method::Method;
-use crate::{Model, Progress, Silent};
+use crate::{CheckedModel, Progress, Silent};
 
 /// The best model in `luts`. One that is not kept only judges the method, and is not synthesised.
 pub(super) fn fit(
@@ -22,31 +21,27 @@ pub(super) fn fit(
     sample: &Sample,
     (luts, is_kept): (u64, bool),
     progress: &dyn Progress,
-) -> Result<(Model, Size)> {
+) -> Result<(CheckedModel, Size)> {
     let options = &job.options.budget;
     let method = match method {
         Method::Network(_, options) => budget::Method::Network(options),
         Method::Bdt(options) => budget::Method::Trees(options),
-        _ => return Err(invalid("this kind of model cannot be trained for a budget")),
+        _ => return Err(Error::invalid("this kind of model cannot be trained for a budget")),
     };
     // A model of the right shape, whose ports' names are known.
     let mut shape = sample.model("");
     shape.push(Op::Gather { input: shape.output(), indices: vec![0; sample.outputs()] });
-    let declared =
-        options.ports.as_ref().map(|path| crate::compile::read_ports(path, &shape, false));
     let budget = Budget {
         luts,
         latency: options.max_latency.map(|most| most.ns),
-        declared: &declared.unwrap_or_else(|| Ok(Declared::nothing(&shape))).map_err(invalid)?,
+        declared: &crate::compile::declared(&options.ports, &shape, false)?,
         hardware: options.hardware(),
         prices: crate::compile::Options::default().prices(),
         count: if is_kept { count() } else { Count::Roughly },
         progress,
     };
-    let teach = job
-        .teacher
-        .as_ref()
-        .map(|teacher| |events: &Sample| teacher.teach(events, &Silent).map_err(invalid));
+    let teach =
+        job.teacher.as_ref().map(|teacher| |events: &Sample| teacher.teach(events, &Silent));
     let (model, size) = budget.train(method, sample, teach.as_ref().map(|teach| teach as Teach))?;
     Ok((job.finish(model)?, size))
 }
@@ -64,14 +59,8 @@ fn count() -> Count<'static> {
                 .iter()
                 .find(|file| file.path.ends_with("/model.v"))
                 .expect("the design has a file");
-            Ok(trigsmith_verify::synth::area(&file.bytes, design.name, false)
-                .map_err(invalid)?
-                .luts)
+            Ok(trigsmith_verify::synth::area(&file.bytes, design.name, false)?.luts)
         });
     }
     Count::Cautiously
-}
-
-fn invalid(cause: impl ToString) -> Error {
-    Error::Invalid(cause.to_string())
 }

@@ -1,10 +1,9 @@
 //! What users can ask of a model's size.
 
-use std::path::PathBuf;
-
 use trigsmith_codegen::netlist::{self, Clock, Time};
 
-use crate::{Error, Result};
+use crate::compile::Ports;
+use crate::{Error, Given, Result};
 
 /// The largest budget. No device has more LUTs.
 const MAX_LUTS: u64 = 10_000_000;
@@ -25,7 +24,7 @@ pub struct BudgetOptions {
     pub sweep: bool,
     /// A TOML file that declares the formats of inputs and outputs
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
-    pub ports: Option<PathBuf>,
+    pub ports: Option<Given<Ports>>,
     /// The longest that the RTL may take, such as 25ns
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub max_latency: Option<Time>,
@@ -50,12 +49,12 @@ impl BudgetOptions {
             self.ports.is_some() || self.max_latency.is_some() || self.clock.is_some();
         if needs_budget && self.budgets().is_empty() {
             return Err(Error::invalid(
-                "--ports, --max-latency and --clock go with --luts here; without a budget, give \
+                "[[ports]], [[max_latency]] and [[clock]] go with [[luts]] here; without a budget, give \
                  them to `compile`",
             ));
         }
         if self.luts.is_some_and(|luts| luts > MAX_LUTS) {
-            return Err(Error::invalid(format!("--luts must be at most {MAX_LUTS}")));
+            return Err(Error::invalid(format!("[[luts]] must be at most {MAX_LUTS}")));
         }
         Ok(self.hardware().check()?)
     }

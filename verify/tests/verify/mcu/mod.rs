@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::TempDir;
-use trigsmith_codegen::emit::rust::Primitive;
+use trigsmith_codegen::fixed::Primitive;
 use trigsmith_codegen::fixed::{Program, random};
 use trigsmith_codegen::mcu::{self, Core, Optimize, Routine};
 use trigsmith_verify::mcu::{Board, Firmware, Run};

@@ -6,12 +6,12 @@ use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
 
 use super::header::{Header, Kind, Member, product};
-use crate::error::{ensure, invalid};
-use crate::formats::columnar::scalar::{Endian, Field, Scalar, read_records};
-use crate::formats::columnar::span::{Span, drain, read_whole};
-use crate::formats::columnar::{Cells, Group, Request, Source, damaged};
 use crate::matching::nameless;
 use crate::{Column, Result, Shape, limits};
+use trigsmith_columnar::scalar::{Endian, Field, Scalar, read_records};
+use trigsmith_columnar::span::{Span, drain, read_whole};
+use trigsmith_columnar::{Cells, Group, Request, Source, damaged};
+use trigsmith_common::{ensure, invalid};
 
 pub(super) struct Array {
     /// Its name in an archive.

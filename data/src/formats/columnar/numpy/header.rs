@@ -2,11 +2,11 @@
 
 use std::io::Read;
 
-use crate::error::{ensure, invalid};
-use crate::formats::columnar::damaged;
-use crate::formats::columnar::scalar::{Endian, Scalar};
-use crate::formats::columnar::span::read_whole;
 use crate::{Result, limits};
+use trigsmith_columnar::damaged;
+use trigsmith_columnar::scalar::{Endian, Scalar};
+use trigsmith_columnar::span::read_whole;
+use trigsmith_common::{ensure, invalid};
 
 /// What the header says.
 pub(super) struct Header {

@@ -8,11 +8,11 @@ use std::fs::File;
 use zip::{CompressionMethod, ZipArchive};
 
 use self::array::{Array, Packing, Part};
-use super::span::Span;
-use super::{Columnar, Group, Request, Store, damaged};
-use crate::error::{ensure, invalid};
 use crate::formats::Table;
 use crate::{Column, Result, limits};
+use trigsmith_columnar::span::Span;
+use trigsmith_columnar::{Columnar, Group, Request, Store, damaged};
+use trigsmith_common::{ensure, invalid};
 
 struct Arrays {
     arrays: Vec<Array>,
@@ -78,7 +78,7 @@ impl Store for Arrays {
         };
         if let Some(other) = requests.iter().find(|request| array(request).rows() != rows) {
             return Err(invalid!(
-                "{:?} has {rows} rows, but {:?} has {}; choose arrays with --features and --label",
+                "{:?} has {rows} rows, but {:?} has {}; choose arrays with [[features]] and [[label]]",
                 self.names[requests[0].column],
                 self.names[other.column],
                 array(other).rows()
