@@ -197,7 +197,7 @@ impl Op {
     }
 
     /// The length of the operation's result, given those of the values before it.
-    pub(crate) fn width(&self, inputs: usize, widths: &[usize]) -> usize {
+    pub fn width(&self, inputs: usize, widths: &[usize]) -> usize {
         match self {
             Op::Inputs => inputs,
             Op::Gather { indices, .. } => indices.len(),

@@ -8,8 +8,6 @@ mod format;
 mod function;
 mod gradient;
 mod graph;
-#[cfg(feature = "import")]
-pub mod import;
 pub mod json;
 mod link;
 mod neighbours;

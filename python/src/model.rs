@@ -10,7 +10,7 @@ use trigsmith::train::Trained;
 use trigsmith::{
     CheckedModel, Columns, Compiled, Error, Given, Predictor, Progress, Silent, compile, files,
 };
-use trigsmith_model::import;
+use trigsmith_import as import;
 
 use crate::data::{Data, Table};
 use crate::job::{self, raise};

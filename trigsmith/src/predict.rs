@@ -4,7 +4,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use trigsmith_codegen::plan::{self, Engine, MissingInput};
-use trigsmith_model::{Evaluator, import};
+use trigsmith_import as import;
+use trigsmith_model::Evaluator;
 
 use crate::folder::Saturation;
 use crate::source::check_events;

@@ -6,6 +6,7 @@ mod lint;
 mod process;
 mod python;
 mod setup;
+mod test;
 
 use std::env;
 use std::ffi::OsString;
@@ -14,12 +15,11 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
-use crate::process::Run;
-
 const USAGE: &str = "usage: cargo xtask COMMAND
 
   setup            install the tools that the tests need into .tools/
   test [ARGS]      set up, then run all tests; with ARGS, only the Rust tests that they pick
+  quick            run the Rust tests that need no other tool and no long search
   pytest [ARGS]    test the Python package; ARGS go to pytest
   lint             check all Python code with ruff, and its source with mypy
   firmware         set up, then build examples/firmware and run it in QEMU
@@ -29,14 +29,11 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     match arguments.split_first().map(|(command, rest)| (command.as_str(), rest)) {
         Some(("setup", [])) => setup::install(),
-        Some(("test", rest)) => {
-            setup::install()?;
-            firmware::build_runtime()?;
-            cargo().args(["test", "--workspace"]).args(rest).run()?;
-            if rest.is_empty() { python::test(&[]) } else { Ok(()) }
-        }
+        Some(("test", [])) => test::all(),
+        Some(("test", rest)) => test::picked(rest),
+        Some(("quick", [])) => test::quick(),
         Some(("lint", [])) => lint::python(),
-        Some(("pytest", rest)) => python::test(rest),
+        Some(("pytest", rest)) => python::test("dev", rest),
         Some(("firmware", [])) => setup::install().and_then(|()| firmware::run_example()),
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!(USAGE),

@@ -113,7 +113,7 @@ fn a_first_row_of_numbers_is_an_event_unless_pandas_wrote_it() {
     assert_eq!(events.features, [1.5, 2.0, 3.0, 4.0]);
     let events = read(file(",0,1,y\n0,3,4,1\n"), "label=y", Features::Count(2)).unwrap();
     assert_eq!((events.names, events.features), (names("0,1"), vec![3.0, 4.0]));
-    assert_refused(read(file("1.5,2\n"), "", Features::Named(names("a,b"))), "--features 'x*'");
+    assert_refused(read(file("1.5,2\n"), "", Features::Named(names("a,b"))), "features: 'x*'");
 }
 
 /// Large enough for several buffers, with quoted line ends that fall across their edges.

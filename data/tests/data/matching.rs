@@ -30,14 +30,14 @@ fn columns_are_chosen_by_name_or_else_in_order() {
 fn any_doubt_is_an_error() {
     for (options, wanted, cause) in [
         ("", named("jet_tp"), "did you mean \"jet pt\"?"),
-        ("label=target", Features::All, "no column \"target\" (--label); the file has \"id\""),
+        ("label=target", Features::All, "no column \"target\" (`label`); the file has \"id\""),
         ("exclude=idd", Features::All, "did you mean \"id\"?"),
         ("label=y", Features::Count(2), "has 2 inputs without names, but there are 4 columns"),
-        ("label=y", named("id,y"), "both an input and --label"),
-        ("exclude=id", named("id"), "is in --exclude"),
+        ("label=y", named("id,y"), "both an input and `label`"),
+        ("exclude=id", named("id"), "is in `exclude`"),
         ("features=id,id", Features::All, "two inputs at once"),
         ("features=Eta,w", named("id,Eta"), "list them in the model's order"),
-        ("features=Eta", named("id,Eta"), "--features lists 1 columns"),
+        ("features=Eta", named("id,Eta"), "`features` lists 1 columns"),
         ("", named("id[0]"), "one value per event"),
     ] {
         assert_refused(read(file(TABLE), options, wanted), cause);

@@ -115,7 +115,7 @@ fn a_few_sentinels_before_a_network_are_a_question() {
     check_sentinels(&model, &seen).unwrap();
     [1, 301, 1201].into_iter().for_each(|cell| seen[cell] = -999.0);
     let message = check_sentinels(&model, &seen).unwrap_err().to_string();
-    for part in ["\"x1\" is -999 in 3 of 3000", "--missing none"] {
+    for part in ["\"x1\" is -999 in 3 of 3000", "`missing: none`"] {
         assert!(message.contains(part), "{message}");
     }
 }
@@ -130,7 +130,7 @@ fn a_heap_is_a_question_only_for_trees_that_did_not_learn_it_as_a_number() {
         Model { origin: "XGBoost".into(), ..boosted(&with(mark), 3, &[], target) }
     };
     let message = check_sentinels(&imported(f64::NAN), &with(-999.0)).unwrap_err().to_string();
-    assert!(message.contains("\"v0\"") && message.contains("--missing -999"), "{message}");
+    assert!(message.contains("\"v0\"") && message.contains("`missing: -999`"), "{message}");
     check_sentinels(&imported(-999.0), &with(-999.0)).unwrap();
 }
 
@@ -219,7 +219,7 @@ fn a_narrow_output_is_blamed_unless_it_is_declared_to_saturate() {
     declared.outputs[0].format = Some(Format::covering(-128, 127, 1.0 / 128.0, 0.0));
     let message = round(request(&model, &events, &declared)).err().unwrap().to_string();
     assert!(message.contains("\"out0\"") && message.contains("saturate = true"), "{message}");
-    assert!(!message.contains("--tolerance"), "{message}");
+    assert!(!message.contains("`tolerance`"), "{message}");
 
     declared.outputs[0].saturate = true;
     let design = round(request(&model, &events, &declared)).unwrap();

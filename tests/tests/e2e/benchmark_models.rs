@@ -1,13 +1,17 @@
 //! The public benchmark models, with default settings and raw features.
 
 use trigsmith_data::stats::auc;
-use trigsmith_tests::Desk;
+use trigsmith_tests::{Desk, Run};
 
 /// Compiles and verifies a model, and gives the desk with its folder `fw` and its test rows.
 fn compiled(model: &str) -> Option<Desk> {
     let desk = Desk::with_shared_model(model)?;
     desk.ok(&format!("compile {model} --data train.csv --label target --emit rust,hls -o fw"));
-    let report = desk.ok("verify fw --data test.csv --label target --on rust,hls --json").json();
+    let mut verify = desk.command("verify fw --data test.csv --label target --on rust,hls --json");
+    // AMD's integers only wrap the same core, so a second build with them is left to the other tests.
+    let run = Run::of(verify.env_remove("TRIGSMITH_TOOLS"));
+    assert_eq!(run.code, 0, "{}{}", run.out, run.err);
+    let report = run.json();
     assert!(report["score_error"].as_f64().unwrap() <= 0.01, "{report}");
     assert!(report["tail_error"].as_f64().unwrap() <= 0.03, "{report}");
     Some(desk)

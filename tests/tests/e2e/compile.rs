@@ -192,7 +192,10 @@ fn bad_input_names_the_file_and_the_cause_and_changes_nothing() {
 #[test]
 fn a_link_and_decisions_give_the_same_bits_on_every_back_end() {
     let desk = desk();
-    desk.copy(checkout().join("model/tests/fixtures/lightgbm/multiclass.txt.gz"), "classes.txt.gz");
+    desk.copy(
+        checkout().join("import/tests/fixtures/lightgbm/multiclass.txt.gz"),
+        "classes.txt.gz",
+    );
     desk.ok("compile classes.txt.gz --link --argmax --thresholds 2 -o classes");
     desk.ok("verify classes --on rust,hls,verilog,vhdl");
 

@@ -47,6 +47,13 @@ fn follow(page: &str) {
             ("trigsmith", line) if line.starts_with("synth") => {
                 desk.ok(&format!("{line} --area-only"));
             }
+            // Other tests judge a method on held-out rows, and search from the loosest tolerance.
+            ("trigsmith", line) if line.contains("--luts") => {
+                desk.ok(&format!("{line} --hold-out 0 --hidden 16 --epochs 10"));
+            }
+            ("trigsmith", line) if line.contains("--max-efficiency-loss") => {
+                desk.ok(&format!("{line} --tolerance 0.01"));
+            }
             ("trigsmith", line) => drop(desk.ok(line)),
             _ => {
                 let run =

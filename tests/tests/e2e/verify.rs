@@ -117,8 +117,8 @@ fn what_cannot_run_is_listed_and_fails_if_it_was_asked_for_or_is_all_there_is() 
 #[test]
 fn an_event_without_a_float_score_is_named_and_does_not_hide_the_error() {
     let desk = desk();
-    desk.copy(checkout().join("model/tests/fixtures/sklearn/ridge.onnx.gz"), "ridge.onnx.gz");
-    desk.copy(checkout().join("model/tests/fixtures/sklearn/ridge.expected.csv"), "rows.csv");
+    desk.copy(checkout().join("import/tests/fixtures/sklearn/ridge.onnx.gz"), "ridge.onnx.gz");
+    desk.copy(checkout().join("import/tests/fixtures/sklearn/ridge.expected.csv"), "rows.csv");
     desk.ok("compile ridge.onnx.gz --data rows.csv --exclude out* --emit rust -o fw");
     let rows = desk.read("rows.csv");
     let (header, rest) = rows.split_once('\n').unwrap();

@@ -85,7 +85,7 @@ fn files_that_cannot_be_reproduced_are_refused_by_name() {
 
 #[test]
 fn our_own_fixtures_of_unusual_shapes() {
-    let fixture = |name| checkout().join("model/tests/fixtures").join(name);
+    let fixture = |name| checkout().join("import/tests/fixtures").join(name);
     for name in ["lightgbm/zero_as_missing.txt.gz", "xgboost/data_frame.json.gz"] {
         check(&fixture(name), false, "--features x0,x1,x2");
     }

@@ -213,5 +213,5 @@ fn missing_values_are_filled_in() {
 #[test]
 fn a_network_needs_data_or_ports() {
     let message = compile(&random_network(0), &[], &[]).err().unwrap().to_string();
-    assert!(message.contains("--data") && message.contains("--ports"), "{message}");
+    assert!(message.contains("`data`") && message.contains("`ports`"), "{message}");
 }

@@ -1,0 +1,103 @@
+//! Finds a layer's weights in an HDF5 file. This is the only user of the HDF5 library.
+
+use half::{bf16, f16};
+use hdf5_pure::{AttrValue, Dataset, File, Group};
+
+use super::config::{Layer, snake_case};
+use crate::errors::{At, because};
+use crate::limits::count_values;
+use crate::net::Tensor;
+use crate::{Error, Result};
+
+/// A layer, and how many of its class come before it in its model. One in a wrapper has no number.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub layer: Layer<'a>,
+    pub number: Option<usize>,
+}
+
+pub struct Store(File);
+
+fn damaged(cause: hdf5_pure::Error) -> Error {
+    because("the HDF5 file is cut off, damaged or of another model")(cause)
+}
+
+impl Store {
+    pub fn open(bytes: Vec<u8>) -> Result<Self> {
+        File::from_bytes(bytes).map(Store).map_err(damaged)
+    }
+
+    /// One of the file's own attributes.
+    pub fn text(&self, name: &str) -> Result<Option<String>> {
+        Ok(texts(&self.0.root(), name)?.pop())
+    }
+
+    /// The weights of the last layer of `path`, in the order in which Keras creates them.
+    pub fn weights(&self, path: &[Place]) -> Result<Vec<Tensor>> {
+        let groups = self.0.root().groups().map_err(damaged)?;
+        let has = |name: &str| groups.iter().any(|group| group == name);
+        let (group, names) = match (has("vars"), has("model_weights")) {
+            (true, _) => self.by_class(path)?,
+            (false, true) => self.by_name("model_weights/", path)?,
+            (false, false) => self.by_name("", path)?,
+        };
+        let read = |name: &String| {
+            decode(&group.dataset(name).map_err(damaged)?).at(|| format!("weight {name:?}"))
+        };
+        names.iter().map(read).collect()
+    }
+
+    /// Keras 3 files weights under the layer's class and number, and ignores its name.
+    fn by_class(&self, path: &[Place]) -> Result<(Group, Vec<String>)> {
+        let step = |place: &Place| match (snake_case(place.layer.class()), place.number) {
+            (class, Some(0)) => format!("layers/{class}/"),
+            (class, Some(number)) => format!("layers/{class}_{number}/"),
+            (_, None) => "layer/".into(),
+        };
+        let group =
+            self.0.group(&(path.iter().map(step).collect::<String>() + "vars")).map_err(damaged)?;
+        let count = group.datasets().map_err(damaged)?.len();
+        Ok((group, (0..count).map(|number| number.to_string()).collect()))
+    }
+
+    /// The older layout has a group for each outer layer, which an inner model's layers share.
+    fn by_name(&self, prefix: &str, path: &[Place]) -> Result<(Group, Vec<String>)> {
+        let group = self.0.group(&format!("{prefix}{}", path[0].layer.name())).map_err(damaged)?;
+        let mut names = texts(&group, "weight_names")?;
+        if let Some(inner) = path[1..].iter().rfind(|place| place.number.is_some()) {
+            // The weights of a wrapped layer may have its name after the wrapper's.
+            let depth = 1 + path.iter().rev().take_while(|place| place.number.is_none()).count();
+            names.retain(|name| {
+                name.rsplit('/').skip(1).take(depth).any(|n| n == inner.layer.name())
+            });
+        }
+        Ok((group, names))
+    }
+}
+
+fn texts(group: &Group, name: &str) -> Result<Vec<String>> {
+    let attributes = group.attrs().map_err(damaged)?;
+    Ok(attributes.get(name).and_then(AttrValue::as_strings).unwrap_or_default().into())
+}
+
+fn decode(dataset: &Dataset) -> Result<Tensor> {
+    let shape: Vec<_> = dataset.shape().map_err(damaged)?.into_iter().map(|n| n as usize).collect();
+    count_values(&shape)?;
+    let numbers = match dataset.element_size().map_err(damaged)? {
+        2 => {
+            let attributes = dataset.attrs().map_err(damaged)?;
+            let is_brain = attributes.get("dtype").and_then(AttrValue::as_str) == Some("bfloat16");
+            let read = |&bytes: &[u8; 2]| {
+                if is_brain {
+                    bf16::from_le_bytes(bytes).into()
+                } else {
+                    f16::from_le_bytes(bytes).into()
+                }
+            };
+            dataset.read_raw().map_err(damaged)?.as_chunks().0.iter().map(read).collect()
+        }
+        4 | 8 => dataset.read_f64().map_err(damaged)?,
+        size => unsupported!("weights of {size} bytes are not supported: give the float model"),
+    };
+    Tensor::of(numbers).reshape(&shape)
+}
