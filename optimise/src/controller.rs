@@ -1,4 +1,4 @@
-//! The one interface of an optimiser, and the one loop that steers it to a goal.
+//! The one interface of an optimiser, and the one loop that steers it to a goal, by false position.
 //!
 //! An optimiser only aims, by its own estimate of an error or an area. Each model that it gives is
 //! built and measured, and the aim is corrected until the measure just meets the goal.

@@ -1,4 +1,4 @@
-//! Cuts a netlist into stages, with registers between them.
+//! Cuts a netlist into stages, with registers between them, by as-soon-as-possible (ASAP) scheduling.
 //!
 //! The first stage follows the user's register on `x`, and the last ends at the user's register
 //! on `y`, so `latency` registers make `latency + 1` stages and no clock is spent on wires alone.

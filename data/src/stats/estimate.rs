@@ -1,4 +1,4 @@
-//! Fractions, means and spreads, with their statistical uncertainty.
+//! Fractions, means and spreads, with their uncertainty. A fraction has Wilson's score interval.
 
 use std::ops::AddAssign;
 

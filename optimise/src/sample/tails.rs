@@ -1,4 +1,5 @@
-//! The tails of each input, and the events that a larger sample would have in them.
+//! The tails of each input, as power laws fitted by Hill's estimator, and the events that a larger
+//! sample would have in them.
 
 use rand::RngExt;
 use rayon::prelude::*;

@@ -1,4 +1,5 @@
-//! Small trees, by visiting every split with no branch, 64 to a vector.
+//! Small trees, by visiting every split with no branch, 64 to a vector. It is like QuickScorer
+//! (Lucchese and others, 2015), with a leaf's number in place of a bit mask of leaves.
 //!
 //! Leaves are numbered from the left, and a tree's *state* is the leftmost leaf that the event can
 //! still reach. Splits are visited parents first, each as a *move*: if the state is `from`, the

@@ -1,4 +1,5 @@
-//! Gradient-boosted trees: each tree takes a Newton step on the loss that the others leave.
+//! Gradient boosting (Friedman, 2001), in the second-order form of XGBoost: each tree takes a Newton
+//! step on the loss that the others leave.
 
 pub(crate) mod loss;
 

@@ -1,4 +1,5 @@
-//! The tree grower that every tree method shares.
+//! Histogram-based growth of CART trees, for `bdt`, `adaboost` and `forest`. The trees of a
+//! tolerance or a LUT budget are grown by the `optimise` crate instead, against their cost.
 //!
 //! Features are binned once. A large node finds its split from a histogram, which all threads fill
 //! for the smaller child and which the larger gets by subtraction. A small node reads its events.

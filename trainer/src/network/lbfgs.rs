@@ -1,4 +1,5 @@
-//! Limited-memory BFGS on all events at once, which takes a linear model to its exact minimum.
+//! Limited-memory BFGS (L-BFGS) on all events at once, with the two-loop recursion and an Armijo
+//! backtracking line search. It takes a linear model to its exact minimum.
 
 use std::collections::VecDeque;
 

@@ -1,4 +1,4 @@
-//! The rules that turn a gradient into a step.
+//! The rules that turn a gradient into a step: Adam, and stochastic gradient descent with momentum.
 
 use fearless_simd::{Level, dispatch};
 

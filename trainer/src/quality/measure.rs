@@ -1,4 +1,4 @@
-//! The figure of merit of scored events, and the test for overfitting.
+//! The figure of merit of scored events, and the Kolmogorov-Smirnov test for overfitting.
 
 use serde::Serialize;
 use trigsmith_data::stats;

@@ -1,4 +1,4 @@
-//! Makes nodes. Constants are folded, and a node that exists already is shared.
+//! Makes nodes, with constant folding and structural hashing: a node that exists already is shared.
 
 mod compare;
 mod function;

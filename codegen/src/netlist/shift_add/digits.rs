@@ -1,4 +1,5 @@
-//! Integers as shortest sums of signed powers of two.
+//! Integers as shortest sums of signed powers of two: the minimal signed digit (MSD) forms, of
+//! which the canonical signed digit (CSD) form is one.
 
 /// A signed power of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,5 @@
-//! Multiplies a vector by a constant matrix with shifts, additions and subtractions alone.
+//! Constant matrix-vector multiplication (CMVM) with shifts, additions and subtractions alone, by
+//! signed-digit (CSD, MSD) recoding and common subexpression elimination (CSE).
 //!
 //! Each weight is a sum of signed powers of two. Two such digits that recur at the same distance,
 //! in one output or in several, are added once and shared. This is the elimination of common

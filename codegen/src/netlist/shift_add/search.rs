@@ -1,4 +1,4 @@
-//! The greedy search for sums of two digits that recur.
+//! Two-term common subexpression elimination: the greedy search for sums of two digits that recur.
 //!
 //! Taking a digit from a coefficient never gives it a choice of digit that it lacked, so a
 //! pattern's matches only dwindle. A pattern is therefore counted again only when it comes to the

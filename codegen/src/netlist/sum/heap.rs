@@ -1,4 +1,5 @@
-//! Adds single bits, column by column, with the adders that [`plan`] chooses.
+//! A compressor tree on a bit heap: adds single bits, column by column, with the adders that
+//! [`plan`] chooses.
 
 use std::collections::VecDeque;
 

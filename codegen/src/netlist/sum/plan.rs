@@ -1,4 +1,5 @@
-//! Chooses the next adder for a heap of bits, from the heights of its columns alone.
+//! Chooses the next adder for a heap of bits, from the heights of its columns alone. The adders are
+//! generalised parallel counters (GPCs) on a carry chain.
 //!
 //! A position of a carry chain is one LUT. It adds one bit that feeds the chain directly, and one
 //! bit of any function of five more. So an adder is a run of segments, and each counts up to five

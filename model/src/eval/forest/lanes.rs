@@ -1,4 +1,5 @@
 //! Small trees: every split is tested for many events at once, in vector lanes and without branches.
+//! It is like a vectorised QuickScorer, with a leaf's number in place of a bit mask of leaves.
 //!
 //! A value becomes its rank among its feature's thresholds, which compares exactly as it does.
 
