@@ -111,7 +111,7 @@ impl<'a> Header<'a> {
     ) -> Features {
         let column = |label: &String| {
             let spellings = ["_", ""].map(|joint| label.replace('[', joint).replace(']', ""));
-            [label.clone()].into_iter().chain(spellings).find(|name| self.find(name, "").is_ok())
+            [label.clone()].into_iter().chain(spellings).find(|name| matches!(self.look_up(name, ""), Ok(Some(_))))
         };
         let found: Vec<Option<String>> = labels.iter().map(column).collect();
         let by_place = Features::Count(labels.len());
@@ -253,10 +253,17 @@ impl<'a> Header<'a> {
         names.iter().map(|name| self.find(name, role)).collect()
     }
 
-    /// The column with this name, or the element that `name[index]` picks.
     fn find(&self, name: &str, role: &str) -> Result<Pick> {
+        self.look_up(name, role)?.ok_or_else(|| {
+            let names: Vec<_> = self.columns.iter().map(|column| column.name.clone()).collect();
+            invalid!("no column {name:?} ({role}); {}", suggest(name, &names))
+        })
+    }
+
+    /// The column with this name, or the element that `name[index]` picks.
+    fn look_up(&self, name: &str, role: &str) -> Result<Option<Pick>> {
         if let Some(column) = self.column(name, role)? {
-            return Ok(whole(column));
+            return Ok(Some(whole(column)));
         }
         if let Some((stem, index)) = name.strip_suffix(']').and_then(|name| name.rsplit_once('['))
             && let (Some(column), Ok(index)) = (self.column(stem, role)?, index.parse::<usize>())
@@ -267,10 +274,9 @@ impl<'a> Header<'a> {
                 _ => return Err(invalid!("{name:?} ({role}): {stem:?} has one value per event")),
             };
             ensure!(index < length, "{name:?} ({role}): {stem:?} has at most {length} elements");
-            return Ok(Pick { column, element: Some(index) });
+            return Ok(Some(Pick { column, element: Some(index) }));
         }
-        let names: Vec<_> = self.columns.iter().map(|column| column.name.clone()).collect();
-        Err(invalid!("no column {name:?} ({role}); {}", suggest(name, &names)))
+        Ok(None)
     }
 
     /// The one column with this name or, failing that, with this name loosely spelt.

@@ -73,9 +73,9 @@ fn read(bytes: &[u8], folder: Folder) -> Result<Imported> {
         Kind::Onnx => onnx::read(bytes, folder)?,
         Kind::Tmva => tmva::read(bytes, &mut notes)?,
         Kind::Conifer => conifer::read(bytes, &mut notes)?,
-        Kind::KerasArchive => keras::read_archive(bytes)?,
-        Kind::KerasHdf5 => keras::read_hdf5(bytes, folder)?,
-        Kind::KerasJson => keras::read_json(bytes, folder)?,
+        Kind::KerasArchive => keras::read_archive(bytes, &mut notes)?,
+        Kind::KerasHdf5 => keras::read_hdf5(bytes, folder, &mut notes)?,
+        Kind::KerasJson => keras::read_json(bytes, folder, &mut notes)?,
     };
     Ok(Imported { model: CheckedModel::new(model)?, notes })
 }

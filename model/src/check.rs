@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::{Child, Error, Forest, Link, Model, Op, Result, Task, Test, Tree, Value};
+use crate::{Child, Error, Firmware, Forest, Link, Model, Op, Result, Task, Test, Tree, Value};
 
 /// The most elements that one value may have.
 pub const MAX_WIDTH: usize = 1 << 22;
@@ -60,6 +60,11 @@ impl Model {
             widths.push(width);
         }
         let outputs = self.outputs();
+        if let Some(Firmware::Ops(_)) = self.firmware {
+            let firmware = self.clone().as_firmware()?;
+            firmware.check().map_err(|error| error.at("its firmware"))?;
+            require(firmware.outputs() == outputs, "its firmware has other outputs")?;
+        }
         let names: HashSet<&String> = self.output_names.iter().collect();
         require(self.task != Task::Binary || outputs == 1, "a binary model has one output")
             .and(check_link(&self.link, outputs))
@@ -161,7 +166,10 @@ fn check_op(op: &Op, widths: &[usize]) -> Verdict {
                 finite(table.values.iter().chain([&table.first, &table.step]))
             })
         }
-        Op::Quantise { input, formats } => {
+        Op::Wrap { formats, .. } if formats.iter().any(|format| format.missing.is_some()) => {
+            Err("a format that wraps has no code for a missing value".into())
+        }
+        Op::Quantise { input, formats } | Op::Wrap { input, formats } => {
             repeats(formats.len(), input)?;
             formats.iter().try_for_each(|format| format.check())
         }

@@ -20,9 +20,10 @@ impl Model {
                 matches!(function, Function::Truncate | Function::Power { .. })
             }
             Op::Quantise { formats, .. } => formats.iter().any(|format| format.single_precision),
-            _ => matches!(op, Op::Clip { .. }),
+            _ => matches!(op, Op::Clip { .. } | Op::Wrap { .. }),
         };
         self.output_names.is_empty()
+            && self.firmware.is_none()
             && self.inputs.iter().all(|input| input.label.is_none() && !input.integer)
             && !matches!(self.link, Link::Sort | Link::Heads(_))
             && !self.ops.iter().any(is_new)

@@ -128,7 +128,7 @@ impl Format {
     }
 
     /// The code of `x` before it is rounded.
-    fn in_steps(&self, x: f64) -> f64 {
+    pub(crate) fn in_steps(&self, x: f64) -> f64 {
         match self.single_precision {
             true => (x as f32 / self.step as f32 - (self.offset / self.step) as f32).into(),
             false => (x - self.offset) / self.step,

@@ -66,7 +66,9 @@ impl Op {
                 let table = repeating(tables, i);
                 (table.at(x[i] + table.step) - table.at(x[i] - table.step)) / (2.0 * table.step)
             }),
-            Op::Fill { .. } | Op::Add { .. } | Op::Quantise { .. } => by_slope(into, &|_| 1.0),
+            Op::Fill { .. } | Op::Add { .. } | Op::Quantise { .. } | Op::Wrap { .. } => {
+                by_slope(into, &|_| 1.0)
+            }
             _ => {}
         }
     }

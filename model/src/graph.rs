@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Forest, Format, Function, Link, Neighbours, Window};
+use crate::{Firmware, Forest, Format, Function, Link, Neighbours, Window};
 
 /// A trained model. Each operation gives one flat vector per event, and the last gives the raw
 /// scores. Images are stored row by row with the channels last.
@@ -34,6 +34,9 @@ pub struct Model {
     pub link: Link,
     /// The operations. The first is [`Op::Inputs`], and each uses only those before it.
     pub ops: Vec<Op>,
+    /// What the source's firmware computes, where its own predictions are something else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub firmware: Option<Firmware>,
 }
 
 /// What a model's scores mean.
@@ -115,6 +118,8 @@ pub enum Op {
     /// Rounds and saturates each element to a pinned format; `formats` repeats. NaN passes
     /// through. Where this is the only use of the inputs, its formats are the model's ports.
     Quantise { input: Value, formats: Vec<Format> },
+    /// The same, but a value that is past its format loses its high bits.
+    Wrap { input: Value, formats: Vec<Format> },
 }
 
 /// How a pooling window is reduced. An average is a sum followed by [`Op::Affine`].
@@ -171,6 +176,7 @@ impl Op {
             | Op::Clip { input, .. }
             | Op::Apply { input, .. }
             | Op::Table { input, .. }
+            | Op::Wrap { input, .. }
             | Op::Quantise { input, .. } => vec![*input],
         }
     }
@@ -192,6 +198,7 @@ impl Op {
             | Op::Clip { input, .. }
             | Op::Table { input, .. }
             | Op::Neighbours { input, .. }
+            | Op::Wrap { input, .. }
             | Op::Quantise { input, .. } => vec![input],
         }
     }
@@ -226,6 +233,7 @@ impl Model {
             output_names: vec![],
             link: Link::Identity,
             ops: vec![Op::Inputs],
+            firmware: None,
         }
     }
 

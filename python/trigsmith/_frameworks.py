@@ -1,8 +1,10 @@
 """Live models. Each is saved in its framework's own format and read as the command line would.
 
-No framework is imported here: a model is known by the classes that it derives from.
+A framework is imported only for its own models: a model is known by the classes that it derives from.
 """
 
+import copy
+import importlib
 import math
 import tempfile
 from pathlib import Path
@@ -11,8 +13,11 @@ from typing import Any
 from . import _native
 
 
-def convert(model: Any) -> _native.Handle:
+def convert(model: Any, example: Any = None) -> _native.Handle:
     packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    # A Keras model on the PyTorch back end is a module too.
+    if "torch" in packages and "keras" not in packages:
+        return _from_torch(model, example)
     if isinstance(model, bytes | bytearray):
         return _native.import_bytes(bytes(model), [], None)
     if "xgboost" in packages:
@@ -30,11 +35,9 @@ def convert(model: Any) -> _native.Handle:
         from . import _sklearn
 
         return _sklearn.convert(_fitted(model))
-    if "torch" in packages:
-        raise TypeError("export a PyTorch model with torch.onnx.export, and give that file")
     raise TypeError(
         f"a {type(model).__name__} is not a model: give a path, or a model of XGBoost, LightGBM, "
-        "scikit-learn, Keras or ONNX"
+        "scikit-learn, Keras, PyTorch or ONNX"
     )
 
 
@@ -59,3 +62,16 @@ def _from_keras(model: Any) -> _native.Handle:
         path = Path(scratch, "model.keras")
         model.save(str(path))
         return convert(path.read_bytes())
+
+
+def _from_torch(module: Any, example: Any) -> _native.Handle:
+    if example is None:
+        raise TypeError("a PyTorch module needs an input to trace: load(module, example=batch)")
+    torch = importlib.import_module("torch")
+    batches = example if isinstance(example, tuple) else (example,)
+    inputs = tuple(torch.as_tensor(batch)[:1].cpu() for batch in batches)
+    kind = next((weights.dtype for weights in module.parameters()), torch.float32)
+    inputs = tuple(x.to(kind) if x.is_floating_point() else x for x in inputs)
+    # A copy, so that the user's module stays on its device and in its mode.
+    traced = torch.onnx.export(copy.deepcopy(module).cpu().eval(), inputs, verbose=False)
+    return convert(traced.model_proto)

@@ -119,12 +119,15 @@ class FixedModel(_Model):
             return Verification(*_native.verify(self._handle, folder, words, table))
 
 
-def load(model: Any) -> FloatModel | FixedModel:
-    """Reads a model file, a compiled folder or a framework's live model."""
+def load(model: Any, example: Any = None) -> FloatModel | FixedModel:
+    """Reads a model file, a compiled folder or a framework's live model.
+
+    A PyTorch module needs an `example`: a batch of events, or a tuple with one for each input.
+    """
     if isinstance(model, FloatModel | FixedModel):
         return model
     if not isinstance(model, str | os.PathLike):
-        return FloatModel(_frameworks.convert(model))
+        return FloatModel(_frameworks.convert(model, example))
     handle = _native.load(model)
     return FloatModel(handle) if handle.manifest is None else FixedModel(handle, model)
 

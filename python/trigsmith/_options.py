@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ._data import File
 
 Kind = Literal[
-    "bdt", "adaboost", "forest", "bagging", "tree", "qda", "knn", "linear", "logistic", "mlp", "cnn"
+    "bdt", "adaboost", "forest", "bagging", "tree", "qda", "knn", "linear", "logistic", "mlp", "cnn", "deepset"
 ]
 Column = str | ArrayLike | None
 """A column's name or, with events in memory, a value for each event."""
@@ -66,6 +66,7 @@ class TrainOptions(EventOptions, total=False):
     weight_decay: float | None
     print_loss: bool
     image: str | Sequence[int] | None
+    particles: int | None
     filters: int | Sequence[int] | None
     kernel: int | None
     pool: str | None
@@ -88,6 +89,7 @@ class CompileOptions(EventOptions, total=False):
     max_efficiency_loss: str | float | None
     rate: str | None
     input_rate: str | None
+    requantise: bool
     link: bool
     thresholds: int | None
     class_: int | None
@@ -103,6 +105,7 @@ class CompileOptions(EventOptions, total=False):
 
 class VerifyOptions(EventOptions, total=False):
     on: Names
+    against: File | None
     simulate: int | None
     max_instructions: int | None
     max_flash: int | None

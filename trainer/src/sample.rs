@@ -261,6 +261,13 @@ impl Sample {
         all.iter().map(|all| (all.mean, all.deviation())).unzip()
     }
 
+    /// The same events, with what a model makes of their features in place of those.
+    pub(crate) fn through(&self, model: &Model) -> Sample {
+        let table = Arc::new(self.scores(model).into_iter().map(|x| x as f32).collect());
+        let names = (0..model.outputs()).map(|at| format!("x{at}")).collect();
+        Sample { names, table, places: (0..self.len() as u32).collect(), ..self.clone() }
+    }
+
     /// The same events with other weights.
     pub fn with_weights(&self, weights: &[f64]) -> Result<Sample> {
         Ok(Sample { weights: scaled(weights, self.len())?, ..self.clone() })

@@ -108,6 +108,7 @@ fn float_op(op: &Op) -> String {
         Op::Multiply { .. } => "multiply".into(),
         Op::Table { .. } => "table".into(),
         Op::Neighbours { .. } => "nearest neighbours".into(),
+        Op::Wrap { .. } => "pinned formats that wrap".into(),
         Op::Quantise { .. } => "pinned formats".into(),
     }
 }
@@ -134,6 +135,7 @@ fn fixed_op(op: &fixed::Op) -> String {
         Op::Replace { .. } => "fill in missing values".into(),
         Op::Add { .. } => "add".into(),
         Op::Multiply { .. } => "multiply".into(),
+        Op::Wrap { .. } => "wrap".into(),
         Op::Requantise { .. } => "requantise".into(),
         Op::Compare { .. } => "compare".into(),
         Op::Argmax { .. } => "argmax".into(),
@@ -199,8 +201,16 @@ impl Display for Summary<'_> {
                 "For every input code, the raw scores are proven to be within {bound:.3e} of the float model's."
             )?;
         }
+        let wrapped =
+            Compiled::wrapping_note(manifest.wrapped_inside, manifest.saturation_inside[1]);
         let inside = self.compiled.saturation_inside_note(manifest.saturation_inside);
-        for note in self.compiled.saturation_note(&manifest.saturation).into_iter().chain(inside) {
+        for note in self
+            .compiled
+            .saturation_note(&manifest.saturation)
+            .into_iter()
+            .chain(inside)
+            .chain(wrapped)
+        {
             writeln!(f, "{note}")?;
         }
         if let Some(Estimate { luts, flip_flops, dsps, .. }) = manifest.estimate {

@@ -1,6 +1,7 @@
 //! What it means to a model that events are past its ports' ranges.
 
 use rayon::prelude::*;
+use trigsmith_codegen::fixed;
 use trigsmith_model::{Op, Split, Value, repeating};
 
 use crate::Compiled;
@@ -10,21 +11,28 @@ use crate::folder::Saturation;
 const WORK: usize = 1 << 27;
 
 impl Compiled {
-    /// How many of the first of some rows run out of headroom inside the model, and how many those are.
-    pub(crate) fn saturation_inside(&self, rows: &[f64]) -> [u64; 2] {
+    /// How many of the first of some rows run out of headroom inside the model, how many wrap
+    /// there, and how many those first rows are.
+    pub(crate) fn overflows_inside(&self, rows: &[f64]) -> [u64; 3] {
         let (program, width) = (&self.program, self.model.inputs.len());
         let rows = &rows[..rows.len().min((WORK / self.model.work()).max(16) * width)];
-        let codes = if program.headroom.is_empty() {
-            vec![]
-        } else {
-            self.encode(rows, &[]).unwrap_or_default()
+        let wraps = program.ops.iter().any(|op| matches!(op, fixed::Op::Wrap { .. }));
+        let can_overflow = wraps || !program.headroom.is_empty();
+        let codes = self.encode(if can_overflow { rows } else { &[] }, &[]).unwrap_or_default();
+        let overflows = |codes| {
+            let trace = program.trace(codes);
+            [program.saturates(&trace), program.wraps(&trace)].map(u64::from)
         };
-        let events = codes.par_chunks(program.inputs.len());
-        [
-            events.filter(|codes| program.saturates(&program.trace(codes))).count(),
-            rows.len() / width,
-        ]
-        .map(|n| n as u64)
+        let events = codes.par_chunks(program.inputs.len()).map(overflows);
+        let [saturated, wrapped] = events.reduce(|| [0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
+        [saturated, wrapped, (rows.len() / width) as u64]
+    }
+
+    /// A sentence on the events in which a value wrapped, if there were any.
+    pub(crate) fn wrapping_note(wrapped: u64, rows: u64) -> Option<String> {
+        (wrapped > 0).then(|| {
+            format!("In {wrapped} of {rows} rows a value wraps inside the model, as it does in the source.")
+        })
     }
 
     /// A sentence on the events that saturated inside the model, if any did.
@@ -49,7 +57,9 @@ impl Compiled {
         let Saturation { rows, saturated_rows, inputs } = saturation;
         let (worst, _) = inputs.iter().enumerate().max_by_key(|(_, count)| **count)?;
         let name = &self.program.inputs[worst].name;
-        let effect = if self.saturation_is_free() {
+        let effect = if self.manifest.source_wraps_inputs {
+            "The source wraps such values, so its scores differ there"
+        } else if self.saturation_is_free() {
             "The float model treats such values alike, so nothing is lost"
         } else {
             self.saturation_effect()

@@ -51,7 +51,7 @@ impl<'a> Source<'a> {
                 let features = features_of(model);
                 let reader = Columns { missing: missing.map(Missing::Number), ..columns.clone() }
                     .stream(&Wanted { features, extras }, progress)?;
-                Box::new(reader.map(|block| Ok(block?)))
+                Box::new(reader)
             }
             Source::Memory(events, _) => {
                 let mut events = events.clone();

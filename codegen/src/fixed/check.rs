@@ -109,6 +109,10 @@ fn result_ranges<'a>(op: &Op, of: impl Fn(&Value) -> &'a [Range]) -> Checked<Vec
             Ok(if is_square { Range::new(product.low.max(0), product.high) } else { product })
         }),
         Op::Requantise { input, rescales } => each(of(input), rescales, rescaled),
+        Op::Wrap { input, widths } => each(of(input), widths, |range, width| {
+            require((1..=62).contains(&width.bits), "it must keep from 1 to 62 bits")?;
+            Ok(width.range(range))
+        }),
         Op::Table { input, tables } => each(of(input), tables, looked_up),
         Op::Compare { left, right } => pairs(of(left), of(right), |_, _| Ok(Range::new(0, 1))),
         Op::Argmax { input } => Ok(vec![Range::new(0, of(input).len() as i64 - 1)]),

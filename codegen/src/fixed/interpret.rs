@@ -28,6 +28,13 @@ impl Program {
         values
     }
 
+    /// Whether a value of the event that gave this trace lost its high bits.
+    pub fn wraps(&self, trace: &[Vec<i64>]) -> bool {
+        let mut results = self.ops.iter().zip(trace);
+        results
+            .any(|(op, result)| matches!(op, Op::Wrap { input, .. } if trace[input.0] != *result))
+    }
+
     /// Whether the event that gave this trace ran out of headroom inside the model.
     pub fn saturates(&self, trace: &[Vec<i64>]) -> bool {
         self.headroom.iter().any(|limits| {
@@ -103,6 +110,9 @@ impl Op {
             Op::Multiply { left, right } => pairs(left, right).map(|(a, b)| a * b).collect(),
             Op::Requantise { input, rescales } => {
                 elements(input).map(|(i, x)| repeating(rescales, i).apply(x)).collect()
+            }
+            Op::Wrap { input, widths } => {
+                elements(input).map(|(i, x)| repeating(widths, i).apply(x)).collect()
             }
             Op::Table { input, tables } => {
                 elements(input).map(|(i, x)| repeating(tables, i).at(x)).collect()

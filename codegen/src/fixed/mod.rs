@@ -25,7 +25,7 @@ pub use self::builder::Builder;
 pub(crate) use self::codes::Codes;
 pub use self::coverage::Coverage;
 pub(crate) use self::normal_form::{Domain, normal_form};
-pub use self::ops::{Op, Replacement, Rescale, Table};
+pub use self::ops::{Op, Replacement, Rescale, Table, Width};
 pub use self::primitive::Primitive;
 pub use self::range::Range;
 use crate::{Error, Result};
@@ -159,7 +159,8 @@ impl Program {
     pub fn to_text(&self) -> Vec<u8> {
         let has_sides = self.headroom.iter().any(|clamp| matches!(clamp, Headroom::Sides { .. }));
         let has_single = self.inputs.iter().any(|port| port.format.single_precision);
-        FILE.write(if has_sides || has_single { 2 } else { 1 }, &self.graph)
+        let wraps = self.ops.iter().any(|op| matches!(op, Op::Wrap { .. }));
+        FILE.write(if has_sides || has_single || wraps { 2 } else { 1 }, &self.graph)
     }
 
     /// Reads and checks the text form.

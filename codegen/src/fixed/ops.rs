@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Forest, Pooling, Value, Window};
+use super::{Forest, Pooling, Range, Value, Window};
 
 /// An operation on vectors of integers. All arithmetic is exact. Images are stored row by row with
 /// the channels last, and a list that is said to repeat is read with [`super::repeating`].
@@ -33,6 +33,8 @@ pub enum Op {
     Multiply { left: Value, right: Value },
     /// Scales, rounds and saturates each element; `rescales` repeats. A ReLU is a `min` of 0.
     Requantise { input: Value, rescales: Vec<Rescale> },
+    /// Keeps the low bits of each element; `widths` repeats.
+    Wrap { input: Value, widths: Vec<Width> },
     /// Looks each element up in its table, which covers its whole range; `tables` repeats.
     Table { input: Value, tables: Vec<Table> },
     /// Element-wise, 1 where `left >= right` and 0 elsewhere.
@@ -90,6 +92,36 @@ impl Rescale {
     }
 }
 
+/// The bits that [`Op::Wrap`] keeps of one element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Width {
+    /// How many, from 1 to 62.
+    pub bits: u32,
+    /// Whether the highest of them is a sign.
+    pub signed: bool,
+}
+
+impl Width {
+    /// The integers that it leaves as they are.
+    pub fn codes(self) -> Range {
+        let low = -i64::from(self.signed) << (self.bits - 1);
+        Range::new(low, low + ((1 << self.bits) - 1))
+    }
+
+    /// The result.
+    pub fn apply(self, x: i64) -> i64 {
+        let Range { low, high } = self.codes();
+        (x.wrapping_sub(low) & (high - low)) + low
+    }
+
+    /// The results for a range.
+    pub fn range(self, range: Range) -> Range {
+        let (low, high) = (self.apply(range.low), self.apply(range.high));
+        if high - low == range.high - range.low { Range { low, high } } else { self.codes() }
+    }
+}
+
 /// A function given by its value at each code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -123,6 +155,7 @@ macro_rules! operands {
             | Op::Convolution { input, .. }
             | Op::Pool { input, .. }
             | Op::Requantise { input, .. }
+            | Op::Wrap { input, .. }
             | Op::Table { input, .. }
             | Op::Argmax { input } => vec![input],
         }

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{
     Builder, Forest, Format, Growth, Op, Pooling, Port, Program, Range, Replacement, Rescale,
-    Table, Test, Tree, Value, Window,
+    Table, Test, Tree, Value, Width, Window,
 };
 
 /// A small forest on the inputs, with set splits, missing codes and vector leaves.
@@ -148,6 +148,13 @@ impl Maker {
                     input,
                     replacements: self.builder.ranges(input).iter().map(replace).collect(),
                 }
+            }
+            _ if self.rng.random_bool(0.3) => {
+                let most = self.hull(input).bits().clamp(1, 61) + 1;
+                let count = if self.rng.random() { width } else { 1 };
+                let width =
+                    |_| Width { bits: self.rng.random_range(1..=most), signed: self.rng.random() };
+                Op::Wrap { input, widths: (0..count).map(width).collect() }
             }
             _ => self.requantise(input, 12),
         }

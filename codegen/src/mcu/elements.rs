@@ -3,7 +3,7 @@
 
 use super::asm::{Asm, Binary, Num, P, Place, Reg, Shift, T, Type, is_narrow};
 use super::frame::Buffer;
-use crate::fixed::{Format, Range, Replacement, Rescale, Table};
+use crate::fixed::{Format, Range, Replacement, Rescale, Table, Width};
 
 /// A vector, and the proven range of each of its elements.
 #[derive(Clone, Copy)]
@@ -135,6 +135,37 @@ pub fn replace(asm: &mut Asm, input: Vector, output: Buffer, list: &[Option<Repl
 pub fn requantise(asm: &mut Asm, input: Vector, output: Buffer, rescales: &[Rescale]) {
     let needs = |range, rescale: &Rescale| Range::hull(Asm::rescale_ranges(range, rescale));
     map(asm, (input, output), rescales, needs, Asm::rescale);
+}
+
+pub fn wrap(asm: &mut Asm, input: Vector, output: Buffer, widths: &[Width]) {
+    map(
+        asm,
+        (input, output),
+        widths,
+        |range, width| width.range(range),
+        |asm, a, range, width| {
+            if width.codes().covers(range) {
+                return;
+            }
+            // The word with the highest bit that is kept goes up, and comes back with or without its sign.
+            let word = if width.bits > 32 { a.top() } else { a.low };
+            let spare = width.bits.next_multiple_of(32) - width.bits;
+            if spare > 0 {
+                asm.shift(Shift::Left, word, word, spare);
+                asm.shift(
+                    if width.signed { Shift::Arithmetic } else { Shift::Logical },
+                    word,
+                    word,
+                    spare,
+                );
+            }
+            match a.high.filter(|_| width.bits <= 32) {
+                Some(high) if width.signed => asm.sign_mask(high, a.low),
+                Some(high) => asm.constant(high, 0),
+                None => {}
+            }
+        },
+    );
 }
 
 pub fn look_up(asm: &mut Asm, input: Vector, output: Buffer, tables: &[Table]) {

@@ -112,6 +112,7 @@ impl<'a> Lowering<'a> {
             Op::Concat { .. } => elements::concatenate(asm, &inputs, to),
             Op::Replace { replacements, .. } => elements::replace(asm, input, to, replacements),
             Op::Requantise { rescales, .. } => elements::requantise(asm, input, to, rescales),
+            Op::Wrap { widths, .. } => elements::wrap(asm, input, to, widths),
             Op::Table { tables, .. } => elements::look_up(asm, input, to, tables),
             Op::Argmax { .. } => elements::argmax(asm, input, to),
             Op::Inputs

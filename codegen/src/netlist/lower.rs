@@ -154,6 +154,10 @@ impl Lowering {
                 let sums = self.values[input.0].clone().into_iter().zip(rescales.iter().cycle());
                 as_sums(sums.map(|(sum, rescale)| self.requantise(sum, rescale)).collect())
             }
+            Op::Wrap { input, widths } => self.each(input, |_, index, word| {
+                let width = repeating(widths, index);
+                Word::new(word.resized(width.bits), width.range(word.range))
+            }),
             Op::Table { input, tables } => {
                 let words = self.words(input).into_iter().zip(tables.iter().cycle());
                 words.map(|(word, table)| self.table(&word, table)).collect()

@@ -43,7 +43,7 @@ impl Size {
         for (index, op) in program.ops.iter().enumerate() {
             let results = program.ranges(Value(index));
             match op {
-                Op::Inputs | Op::Gather { .. } | Op::Concat { .. } => {}
+                Op::Inputs | Op::Gather { .. } | Op::Concat { .. } | Op::Wrap { .. } => {}
                 Op::Matrix { input, weights, .. } => size.add_products(weights, 1, mean(input)),
                 Op::Convolution { input, window, weights, .. } => {
                     size.add_products(weights, window.positions() as u64, mean(input));

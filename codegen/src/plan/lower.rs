@@ -2,7 +2,7 @@
 
 use trigsmith_runtime_nostd::kernels::{
     Argmax, BYTES, Binary, Frame, Gather, INTS, Lookup, Operator, Pool, Region, Replace,
-    Requantise, Word,
+    Requantise, Word, Wrap,
 };
 
 use super::arena::Arena;
@@ -98,6 +98,11 @@ impl<W: Word> Planner<'_, W> {
             Op::Compare { left, right } => self.steps.push(binary(left, right, Operator::Compare)),
             Op::Requantise { input, rescales } => {
                 self.requantise(places[input.0], output, rescales)
+            }
+            Op::Wrap { input, widths } => {
+                let codes = widths.iter().map(|width| width.codes());
+                let rules = codes.map(|r| [-r.low, r.high - r.low, r.low].map(W::wrap)).collect();
+                self.steps.push(Step::Wrap(Wrap { input: places[input.0], output, lanes, rules }));
             }
             Op::Table { input, tables } => self.look_up(places[input.0], output, tables),
             Op::Argmax { input } => {

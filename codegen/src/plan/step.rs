@@ -31,6 +31,7 @@ steps! {
     Lookup(kernels::Lookup<Owned<W>>),
     Pool(kernels::Pool<Owned<W>>),
     Replace(kernels::Replace<Owned<W>>),
+    Wrap(kernels::Wrap<Owned<W>>),
     Requantise(kernels::Requantise<Owned<W>>),
     Walk(kernels::Walk<Owned<W>>),
     WideDense(kernels::WideDense<Owned<W>>),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use trigsmith_model::{Format, Link, Model, Op, Rounding, repeating};
+use trigsmith_model::{Overflow, Format, Link, Model, Op, Rounding, repeating};
 
 use crate::fixed::Port;
 use crate::{Error, Result};
@@ -155,9 +155,25 @@ impl DeclaredPort {
             _ => return Err("`range` must be two finite numbers, the lower first".into()),
         };
         let saturate = table.remove("saturate").map(toml::Value::try_into).transpose();
-        let saturate = saturate.map_err(|_| "`saturate` must be true or false")?;
+        let mut saturate = saturate.map_err(|_| "`saturate` must be true or false")?;
         let link = table.remove("link").map(toml::Value::try_into).transpose();
         let link = link.map_err(|_| "`link` must be true or false")?.unwrap_or(false);
+        if let Some(name) = table.remove("type") {
+            let (format, overflow) = Format::of_ap_type(name.as_str().ok_or("`type` must be text")?)?;
+            match overflow {
+                Overflow::Symmetric => return Err("a port uses every code, so not AP_SAT_SYM".into()),
+                Overflow::Saturate if !is_input => saturate = saturate.or(Some(true)),
+                _ => {}
+            }
+            // An output is rounded to nearest, whatever its type.
+            let rounding = if is_input { format.rounding } else { Rounding::default() };
+            let parts =
+                toml::Table::try_from(Format { rounding, ..format }).expect("it is a table");
+            if let Some(key) = table.keys().find(|key| !["missing", "offset"].contains(&&***key)) {
+                return Err(format!("`type` stands in place of `{key}`"));
+            }
+            table = parts.into_iter().chain(table).collect();
+        }
         let has_format = !table.is_empty() || range.is_none();
         let format: Option<Format> =
             has_format.then(|| table.try_into()).transpose().map_err(text)?;

@@ -24,13 +24,18 @@ pub(super) fn is_whole(x: f64) -> bool {
     x.fract() == 0.0
 }
 
+/// The largest power of two that divides `x`. For zero it is infinite.
+pub(super) fn lowest_bit(x: f64) -> f64 {
+    let low_bit = (1u64 << x.to_bits().trailing_zeros().min(52)) as f64 * f64::EPSILON;
+    if x == 0.0 { f64::INFINITY } else { power_below(x.abs()) * low_bit }
+}
+
 /// The largest power of two that divides every number, if that leaves each within `bits` bits.
 /// Zeros alone give 1.
 pub(super) fn exact_step(numbers: impl IntoIterator<Item = f64>, bits: i32) -> Option<f64> {
     let (mut step, mut largest) = (f64::INFINITY, 0.0f64);
     for x in numbers.into_iter().filter(|&x| x != 0.0) {
-        let low_zeros = x.to_bits().trailing_zeros().min(52) as i32;
-        step = step.min(power_below(x.abs()) * 2f64.powi(low_zeros - 52));
+        step = step.min(lowest_bit(x));
         largest = largest.max(x.abs());
         if largest / step >= 2f64.powi(bits) {
             return None;

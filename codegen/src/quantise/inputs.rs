@@ -88,7 +88,7 @@ fn around_thresholds(request: Request, input: usize) -> Needed {
         return Needed { rounding, ..Needed::new(low.round() - 1.0, high.round(), 1.0) };
     }
     let whole = calibration.plentiful
-        && calibration.probed[0][input].whole
+        && calibration.probed[0][input].grid >= 1.0
         && feature.splits_whole_numbers();
     let step = if whole { step.max(1.0) } else { step };
     Needed::new(low - step, high + step, step)
@@ -107,22 +107,24 @@ fn truncates(model: &Model, input: usize) -> bool {
 /// Each input's range, and never much less room than the other inputs have.
 fn around_ranges(request: Request) -> Vec<Needed> {
     let Request { calibration, error, .. } = request;
-    let groups = shared_inputs(request.model);
+    /// A grid that is more times finer than needed is that of floating point.
+    const FINEST_GRID: f64 = 256.0;
+    let (groups, is_pinned) = (shared_inputs(request.model), request.model.pins_formats());
     let need = |group: &Vec<usize>| {
         let spread = Spread::pooled(group.iter().map(|&input| calibration.probed[0][input]));
         let splits = group.iter().filter_map(|&i| calibration.split_step(Value::INPUTS, i, error));
         let step =
             power_below(splits.fold(calibration.step(Value::INPUTS, group, error), f64::min));
         let filled = group.iter().any(|&input| request.missing[input]);
-        let whole = calibration.plentiful && spread.whole && spread.low < spread.high && !filled;
+        let whole = calibration.plentiful && spread.grid >= 1.0 && spread.low < spread.high && !filled;
         let step = if whole { step.max(1.0) } else { step };
         let ends = group.iter().map(|&input| request.ranges[input].limits);
         let [low, high] = ends.fold([f64::MAX, f64::MIN], |[a, b], [c, d]| [a.min(c), b.max(d)]);
-        Needed::new(
-            low,
-            high,
-            step * coarsening_to_narrow((high - low) / 2.0 / step).unwrap_or(1.0),
-        )
+        let step = step * coarsening_to_narrow((high - low) / 2.0 / step).unwrap_or(1.0);
+        // A model with formats of its own keeps its bits if the events' grid is kept too.
+        let grid = group.iter().map(|&i| calibration.spreads[0][i].grid).fold(step, f64::min);
+        let keeps_grid = is_pinned && calibration.plentiful && grid * FINEST_GRID >= step;
+        Needed::new(low, high, if keeps_grid { grid } else { step })
     };
     let needs: Vec<Needed> = groups.iter().map(need).collect();
     let mut sizes: Vec<i32> =

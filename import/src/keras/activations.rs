@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 use super::config::Layer;
 use super::graph::Builder;
 use super::operations::event_axes;
+use super::qkeras::Quantiser;
 use crate::Result;
 use crate::net::Tensor;
 use trigsmith_model::Function;
@@ -12,6 +13,10 @@ use trigsmith_model::Function;
 impl Builder<'_> {
     /// Applies a layer's `activation` setting, which is a name or a layer.
     pub fn activation(&mut self, setting: &Json, x: &Tensor) -> Result<Tensor> {
+        if let Some(quantiser) = Quantiser::of(setting, false)? {
+            self.has_quantisers = true;
+            return quantiser.apply(&mut self.net, x);
+        }
         if !Layer(setting).is_builtin() {
             let name = setting["config"].as_str().unwrap_or(Layer(setting).class());
             unsupported!(
@@ -34,19 +39,7 @@ impl Builder<'_> {
             "hard_sigmoid" if self.is_keras_2 => return self.net.hard_sigmoid(x, 0.2, 0.5),
             "hard_sigmoid" => return self.net.hard_sigmoid(x, 1.0 / 6.0, 0.5),
             "hard_silu" | "hard_swish" => return self.net.hard_swish(x),
-            "relu" => Function::Relu,
-            "relu6" => Function::Clip { min: 0.0, max: 6.0 },
-            "hard_tanh" => Function::Clip { min: -1.0, max: 1.0 },
-            "leaky_relu" => Function::LeakyRelu { slope: 0.2 },
-            "elu" | "celu" => Function::Elu { alpha: 1.0 },
-            "sigmoid" => Function::Sigmoid,
-            "tanh" => Function::Tanh,
-            "softplus" => Function::Softplus,
-            "softsign" => Function::Softsign,
-            "silu" | "swish" => Function::Silu,
-            "gelu" => Function::Gelu,
-            "exponential" => Function::Exp,
-            _ => unsupported!("the activation {name:?} is not supported"),
+            _ => function(name)?,
         };
         self.net.apply(x, function)
     }
@@ -75,4 +68,23 @@ impl Builder<'_> {
             _ => return Ok(None),
         }))
     }
+}
+
+/// The activation of this name, if it is a function of one number.
+pub fn function(name: &str) -> Result<Function> {
+    Ok(match name {
+        "relu" => Function::Relu,
+        "relu6" => Function::Clip { min: 0.0, max: 6.0 },
+        "hard_tanh" => Function::Clip { min: -1.0, max: 1.0 },
+        "leaky_relu" => Function::LeakyRelu { slope: 0.2 },
+        "elu" | "celu" => Function::Elu { alpha: 1.0 },
+        "sigmoid" => Function::Sigmoid,
+        "tanh" => Function::Tanh,
+        "softplus" => Function::Softplus,
+        "softsign" => Function::Softsign,
+        "silu" | "swish" => Function::Silu,
+        "gelu" => Function::Gelu,
+        "exponential" => Function::Exp,
+        _ => unsupported!("the activation {name:?} is not supported"),
+    })
 }

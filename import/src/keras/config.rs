@@ -63,6 +63,21 @@ impl<'a> Layer<'a> {
         self.get(key).as_bool().unwrap_or(default)
     }
 
+    /// The configuration of the layer of Keras's own that a quantised one extends: `Dense` for `QDense`.
+    pub fn unquantised(self) -> Json {
+        let class = self.class().strip_prefix('Q').unwrap_or(self.class());
+        serde_json::json!({ "class_name": class, "config": self.0["config"] })
+    }
+
+    /// Refuses each of these settings that is not null, false or 0.
+    pub fn refuse(self, keys: &[&str]) -> Result<()> {
+        let is_set = |json: &Json| !(json.is_null() || json == false || json == 0.0);
+        match keys.iter().find(|key| is_set(self.get(key))) {
+            Some(key) => unsupported!("a `{key}` of {} is not supported", self.get(key)),
+            None => Ok(()),
+        }
+    }
+
     /// All the numbers of a setting, however they are nested.
     pub fn numbers(self, key: &str) -> Vec<f64> {
         numbers(self.get(key))

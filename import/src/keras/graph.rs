@@ -18,6 +18,9 @@ pub struct Builder<'a> {
     pub is_keras_2: bool,
     /// How many layers have been called.
     pub calls: usize,
+    pub has_quantisers: bool,
+    /// The layers that a source with quantisers still computes in floating point.
+    pub float_steps: Vec<String>,
 }
 
 /// The `InputLayer`s of a model, or the first layer that stands for one.
@@ -137,7 +140,7 @@ impl<'a> Builder<'a> {
         } else if layer.is_model() {
             self.model(layer, call, &path)
         } else {
-            self.layer(&path, call)
+            self.layer(&path, call).and_then(|outputs| self.with_masks(layer, call, outputs))
         };
         outputs.at(|| format!("layer {:?} ({})", layer.name(), layer.class().escape_debug()))
     }

@@ -3,7 +3,7 @@
 use super::config::Layer;
 use super::graph::Builder;
 use super::layers::present;
-use super::weights::Place;
+use super::weights::Weights;
 use crate::Result;
 use crate::net::{Padding, Reduction, Slide, Tensor};
 
@@ -12,7 +12,7 @@ impl Builder<'_> {
     pub fn image_layer(
         &mut self,
         layer: Layer,
-        path: &[Place],
+        weights: Weights,
         x: &Tensor,
     ) -> Result<Option<Tensor>> {
         let (kind, axes) =
@@ -28,7 +28,9 @@ impl Builder<'_> {
         let x = x.move_axis(channels_at, -1)?;
         let (image_axes, keep): (Vec<_>, _) = ((1..=axes).collect(), layer.flag("keepdims", false));
         let output = match kind {
-            "Conv" | "DepthwiseConv" | "SeparableConv" => self.convolve(layer, kind, path, &x)?,
+            "Conv" | "DepthwiseConv" | "SeparableConv" => {
+                self.convolve(layer, kind, weights, &x)?
+            }
             "MaxPooling" => self.net.pool(&x, &slide(layer, "pool_size", axes)?, Reduction::Max)?,
             "AveragePooling" => {
                 self.net.pool(&x, &slide(layer, "pool_size", axes)?, Reduction::Mean)?
@@ -43,10 +45,16 @@ impl Builder<'_> {
         self.activation(layer.get("activation"), &output.move_axis(-1, channels_at)?).map(Some)
     }
 
-    fn convolve(&mut self, layer: Layer, kind: &str, path: &[Place], x: &Tensor) -> Result<Tensor> {
+    fn convolve(
+        &mut self,
+        layer: Layer,
+        kind: &str,
+        weights: Weights,
+        x: &Tensor,
+    ) -> Result<Tensor> {
         let slide = slide(layer, "kernel_size", x.rank() - 2)?;
         let wanted = [true, kind == "SeparableConv", layer.flag("use_bias", true)];
-        let [kernel, pointwise, bias] = self.weights(path, wanted)?;
+        let [kernel, pointwise, bias] = self.weights(weights, wanted)?;
         let mut kernel = present(kernel);
         if kind != "Conv" {
             // A depthwise kernel is a grouped one, with a group for each channel.

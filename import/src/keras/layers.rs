@@ -4,13 +4,14 @@ use super::call::Call;
 use super::config::Layer;
 use super::graph::Builder;
 use super::operations::event_axes;
-use super::weights::Place;
+use super::weights::{Place, Weights};
+use super::{hgq, qkeras};
 use crate::Result;
 use crate::errors::entry;
 use crate::net::{Equation, Tensor};
 
 /// The layers that do nothing once training is over.
-const INERT: [&str; 9] = [
+pub const INERT: [&str; 9] = [
     "InputLayer",
     "Identity",
     "Dropout",
@@ -32,31 +33,49 @@ impl<'a> Builder<'a> {
     /// Calls the last layer of `path`.
     pub fn layer(&mut self, path: &[Place<'a>], call: &Call) -> Result<Vec<Tensor>> {
         let layer = path[path.len() - 1].layer;
-        if call.keyword("mask").is_some_and(|mask| !mask.tensors.is_empty()) {
-            unsupported!("it is given a mask, which is not supported: multiply by the mask");
-        }
         let output = match call.inputs() {
+            _ if hgq::owns(layer) => self.hgq_layer(layer, path, call)?,
+            [x] if layer.class() == "PruneLowMagnitude" => self.pruned(layer, path, x)?,
+            [x] if qkeras::owns(layer) => self.qkeras_layer(layer, Weights::Stored(path), x)?,
             _ if !layer.is_builtin() => None,
             _ if layer.module().contains(".ops") || layer.class().ends_with("OpLambda") => {
                 return self.operation(layer, call);
             }
+            _ if layer.class() == "MultiHeadAttention" => Some(self.attention(layer, path, call)?),
             [x] if layer.class() == "TimeDistributed" => Some(self.each_step(layer, path, x)?),
-            [x] => self.single(layer, path, x)?,
-            inputs => self.merge(layer.class(), layer.number("axis"), inputs)?,
-        };
-        match (output, layer.class().as_bytes()) {
-            (Some(output), _) => Ok(vec![output]),
-            (None, [b'Q', b'A'..=b'Z', ..]) => {
-                unsupported!(
-                    "QKeras and HGQ layers are not read: export QONNX, which keeps their quantisers"
-                )
+            [x] => {
+                self.note_if_float(layer, x);
+                match self.masked_layer(layer, call)? {
+                    Some(output) => Some(output),
+                    None => self.single(layer, Weights::Stored(path), x)?,
+                }
             }
-            (None, class) if class == b"Lambda" || !layer.is_builtin() => {
+            inputs => self.merge_layer(layer, inputs)?,
+        };
+        let is_known = layer.is_builtin() || hgq::owns(layer) || qkeras::owns(layer);
+        match output {
+            Some(output) => Ok(vec![output]),
+            None if layer.class() == "Lambda" || !is_known => {
                 unsupported!(
                     "it is the user's own code, which is never run: export the model as ONNX"
                 )
             }
-            (None, _) => unsupported!("this kind of layer is not supported: try an ONNX export"),
+            None => unsupported!("this kind of layer is not supported: try an ONNX export"),
+        }
+    }
+
+    /// Remembers a layer that works in floating point, in case the model has quantisers.
+    pub fn note_if_float(&mut self, layer: Layer, x: &Tensor) {
+        let parts = ["Dense", "Conv", "Normalization", "Embedding", "Rescaling"];
+        let terms = match layer.integers("pool_size")[..] {
+            [] => x.len() / x.shape().last().map_or(1, |&channels| channels.max(1)),
+            ref sizes => {
+                sizes.iter().fold(1usize, |terms, &size| terms.saturating_mul(size as usize))
+            }
+        };
+        let divides = layer.class().contains("AveragePooling") && !terms.is_power_of_two();
+        if divides || parts.iter().any(|part| layer.class().contains(part)) {
+            self.float_steps.push(format!("{:?}", layer.name()));
         }
     }
 
@@ -78,8 +97,8 @@ impl<'a> Builder<'a> {
         Tensor::concat(&steps.map(step).collect::<Result<Vec<_>>>()?, 1)
     }
 
-    fn einsum_dense(&mut self, layer: Layer, path: &[Place], x: &Tensor) -> Result<Tensor> {
-        let [kernel, bias] = self.weights(path, [true, layer.text("bias_axes").is_some()])?;
+    fn einsum_dense(&mut self, layer: Layer, weights: Weights, x: &Tensor) -> Result<Tensor> {
+        let [kernel, bias] = self.weights(weights, [true, layer.text("bias_axes").is_some()])?;
         let (kernel, text) = (present(kernel), layer.text("equation").unwrap_or(""));
         let sums =
             self.net.einsum(&Equation::parse(text, [x.rank(), kernel.rank()])?, x, &kernel)?;
@@ -90,10 +109,10 @@ impl<'a> Builder<'a> {
     /// The layer's weights: one for each of `wanted` that is true.
     pub fn weights<const N: usize>(
         &mut self,
-        path: &[Place],
+        weights: Weights,
         wanted: [bool; N],
     ) -> Result<[Option<Tensor>; N]> {
-        let (stored, count) = (self.store.weights(path)?, wanted.iter().filter(|&&w| w).count());
+        let (stored, count) = (weights.read(self.store)?, wanted.iter().filter(|&&w| w).count());
         if stored.len() != count {
             invalid!(
                 "its settings call for {count} weight arrays, and the file has {}",
@@ -113,26 +132,32 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn single(&mut self, layer: Layer, path: &[Place], x: &Tensor) -> Result<Option<Tensor>> {
+    /// A layer of one input, or `None` if it is of no known kind.
+    pub fn single(&mut self, layer: Layer, weights: Weights, x: &Tensor) -> Result<Option<Tensor>> {
         Ok(Some(match layer.class() {
             class if INERT.contains(&class) => x.clone(),
             "Dense" => {
-                let [kernel, bias] = self.weights(path, [true, layer.flag("use_bias", true)])?;
+                let [kernel, bias] = self.weights(weights, [true, layer.flag("use_bias", true)])?;
                 let sums = self.net.dense(x, &present(kernel).transpose(&[1, 0])?)?;
                 let sums = self.bias(sums, bias)?;
                 self.activation(layer.get("activation"), &sums)?
             }
-            "EinsumDense" => self.einsum_dense(layer, path, x)?,
+            "EinsumDense" => self.einsum_dense(layer, weights, x)?,
+            "Embedding" => {
+                let [rows] = self.weights(weights, [true])?;
+                self.net.embed(x, &present(rows))?
+            }
+            "LayerNormalization" => self.layer_norm(layer, weights, x)?,
             "RepeatVector" => x.expand(1)?.stretch(1, layer.sizes("n", 1)?[0])?,
-            "BatchNormalization" | "BatchNormalizationV1" => self.batch_norm(layer, path, x)?,
-            "Normalization" => self.normalise(layer, path, x)?,
+            "BatchNormalization" | "BatchNormalizationV1" => self.batch_norm(layer, weights, x)?,
+            "Normalization" => self.normalise(layer, weights, x)?,
             "Rescaling" => self.net.affine(
                 x,
                 &layer.constant("scale", 1.0)?,
                 &layer.constant("offset", 0.0)?,
             )?,
             "PReLU" => {
-                let [slopes] = self.weights(path, [true])?;
+                let [slopes] = self.weights(weights, [true])?;
                 self.net.parametric_relu(x, &present(slopes))?
             }
             "Flatten" if layer.text("data_format") == Some("channels_first") => {
@@ -145,9 +170,42 @@ impl<'a> Builder<'a> {
             }
             _ => match self.activation_layer(layer, x)? {
                 Some(output) => output,
-                None => return self.image_layer(layer, path, x),
+                None => return self.image_layer(layer, weights, x),
             },
         }))
+    }
+
+    /// A layer of several inputs, or `None` if it is of no known kind.
+    pub fn merge_layer(&mut self, layer: Layer, inputs: &[Tensor]) -> Result<Option<Tensor>> {
+        let ("Dot", [left, right]) = (layer.class(), inputs) else {
+            return self.merge(layer.class(), layer.number("axis"), inputs);
+        };
+        if layer.flag("normalize", false) {
+            unsupported!("its `normalize` is not supported");
+        }
+        let axes = layer.sizes("axes", 2)?;
+        let letters = |x: &Tensor, axis: usize, free: &str| -> Result<Vec<char>> {
+            let mut letters: Vec<char> = "b".chars().chain(free.chars()).take(x.rank()).collect();
+            letters[event_axes(x, &[axis as i64])?[0]] = 'k';
+            Ok(letters)
+        };
+        let (a, b) = (letters(left, axes[0], "cdefghi")?, letters(right, axes[1], "lmnopqr")?);
+        let result = a.iter().chain(&b[1..]).copied().filter(|&letter| letter != 'k').collect();
+        let products = self.net.einsum(&Equation([a, b, result]), left, right)?;
+        if products.rank() == 1 { products.expand(1) } else { Ok(products) }.map(Some)
+    }
+
+    fn layer_norm(&mut self, layer: Layer, weights: Weights, x: &Tensor) -> Result<Tensor> {
+        if layer.flag("rms_scaling", false) {
+            unsupported!("its `rms_scaling` is not supported");
+        }
+        let (shape, axes) = (parameter_shape(layer, x)?, event_axes(x, &layer.integers("axis"))?);
+        let [gamma, beta] =
+            self.weights(weights, [layer.flag("scale", true), layer.flag("center", true)])?;
+        let shaped =
+            |t: Option<Tensor>, or| t.map_or(Ok(Tensor::scalar(or)), |t| t.reshape(&shape));
+        let normal = self.net.layer_norm(x, &axes, layer.number("epsilon").unwrap_or(1e-3))?;
+        self.net.affine(&normal, &shaped(gamma, 1.0)?, &shaped(beta, 0.0)?)
     }
 
     pub fn merge(
@@ -176,10 +234,12 @@ impl<'a> Builder<'a> {
         }))
     }
 
-    fn batch_norm(&mut self, layer: Layer, path: &[Place], x: &Tensor) -> Result<Tensor> {
+    fn batch_norm(&mut self, layer: Layer, weights: Weights, x: &Tensor) -> Result<Tensor> {
         let shape = parameter_shape(layer, x)?;
-        let stored = self
-            .weights(path, [layer.flag("scale", true), layer.flag("center", true), true, true])?;
+        let stored = self.weights(
+            weights,
+            [layer.flag("scale", true), layer.flag("center", true), true, true],
+        )?;
         let [gamma, beta, mean, variance] =
             stored.map(|tensor| tensor.map(|t| t.reshape(&shape)).transpose());
         let (gamma, beta) =
@@ -188,10 +248,10 @@ impl<'a> Builder<'a> {
         self.net.batch_norm(x, &parameters, layer.number("epsilon").unwrap_or(1e-3))
     }
 
-    fn normalise(&mut self, layer: Layer, path: &[Place], x: &Tensor) -> Result<Tensor> {
+    fn normalise(&mut self, layer: Layer, weights: Weights, x: &Tensor) -> Result<Tensor> {
         let shape = parameter_shape(layer, x)?;
         let [mean, variance] = if layer.get("mean").is_null() {
-            let [mean, variance, _count] = self.weights(path, [true; 3])?;
+            let [mean, variance, _count] = self.weights(weights, [true; 3])?;
             [mean, variance].map(present)
         } else {
             ["mean", "variance"].map(|key| Tensor::of(layer.numbers(key)))
@@ -210,7 +270,7 @@ impl<'a> Builder<'a> {
 }
 
 /// The shape of parameters that vary along the layer's `axis` alone.
-fn parameter_shape(layer: Layer, x: &Tensor) -> Result<Vec<usize>> {
+pub fn parameter_shape(layer: Layer, x: &Tensor) -> Result<Vec<usize>> {
     let mut shape = vec![1; x.rank()];
     for axis in layer.integers("axis") {
         shape[x.axis(axis)?] = x.shape()[x.axis(axis)?];

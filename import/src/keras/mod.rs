@@ -1,12 +1,16 @@
 //! Keras 2 and 3: `.keras` archives, whole `.h5` models, and weights with their JSON beside them.
 
 mod activations;
+mod attention;
 mod call;
 mod config;
 mod graph;
+mod hgq;
 mod images;
 mod layers;
+mod masks;
 mod operations;
+mod qkeras;
 mod weights;
 
 use std::io::Cursor;
@@ -20,7 +24,7 @@ use self::graph::Builder;
 use self::weights::Store;
 use super::errors::{At, because};
 use super::folder::Folder;
-use super::net::{Net, Tensor};
+use super::net::{Net, Tensor, pin_ports};
 use super::{limits, python_json};
 use crate::Result;
 use trigsmith_model::Model;
@@ -28,7 +32,7 @@ use trigsmith_model::Model;
 /// What people put between a model's name and the extension of its weights file.
 const WEIGHTS_MARKS: [&str; 3] = ["", ".weights", "_weights"];
 
-pub(super) fn read_archive(bytes: &[u8]) -> Result<Model> {
+pub(super) fn read_archive(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     let mut archive =
         ZipArchive::new(Cursor::new(bytes)).map_err(because("not a whole zip file"))?;
     if archive.index_for_name("config.json").is_none() {
@@ -45,10 +49,15 @@ pub(super) fn read_archive(bytes: &[u8]) -> Result<Model> {
     };
     let config = python_json::parse(&member("config.json")?, "Keras configuration")?;
     let metadata: Json = python_json::parse(&member("metadata.json")?, "Keras metadata")?;
-    build(&config, metadata["keras_version"].as_str(), &Store::open(member("model.weights.h5")?)?)
+    build(
+        &config,
+        metadata["keras_version"].as_str(),
+        &Store::open(member("model.weights.h5")?)?,
+        notes,
+    )
 }
 
-pub(super) fn read_hdf5(bytes: &[u8], folder: Folder) -> Result<Model> {
+pub(super) fn read_hdf5(bytes: &[u8], folder: Folder, notes: &mut Vec<String>) -> Result<Model> {
     let store = Store::open(bytes.into())?;
     let config = match store.text("model_config")? {
         Some(text) => text.into_bytes(),
@@ -58,17 +67,22 @@ pub(super) fn read_hdf5(bytes: &[u8], folder: Folder) -> Result<Model> {
             folder.read_first(&names).at(|| "it holds no Keras architecture")?
         }
     };
-    build(&python_json::parse(&config, "Keras configuration")?, None, &store)
+    build(&python_json::parse(&config, "Keras configuration")?, None, &store, notes)
 }
 
-pub(super) fn read_json(bytes: &[u8], folder: Folder) -> Result<Model> {
+pub(super) fn read_json(bytes: &[u8], folder: Folder, notes: &mut Vec<String>) -> Result<Model> {
     let names = WEIGHTS_MARKS.map(|mark| format!("{}{mark}.h5", folder.stem()));
     let weights =
         folder.read_first(&names).at(|| "it holds a Keras architecture and no weights")?;
-    build(&python_json::parse(bytes, "Keras configuration")?, None, &Store::open(weights)?)
+    build(&python_json::parse(bytes, "Keras configuration")?, None, &Store::open(weights)?, notes)
 }
 
-fn build(config: &Json, version: Option<&str>, store: &Store) -> Result<Model> {
+fn build(
+    config: &Json,
+    version: Option<&str>,
+    store: &Store,
+    notes: &mut Vec<String>,
+) -> Result<Model> {
     let stored_version = store.text("keras_version")?;
     let version =
         version.or(config["keras_version"].as_str()).or(stored_version.as_deref()).unwrap_or("3");
@@ -91,7 +105,24 @@ fn build(config: &Json, version: Option<&str>, store: &Store) -> Result<Model> {
             _ => {}
         }
     }
-    let mut builder = Builder { net, store, is_keras_2: version.starts_with("2."), calls: 0 };
+    let (is_keras_2, float_steps) = (version.starts_with("2."), vec![]);
+    let mut builder =
+        Builder { net, store, is_keras_2, calls: 0, has_quantisers: false, float_steps };
     let outputs = builder.model(model, &Call::on(inputs), &[])?;
-    builder.net.finish(&outputs, &graph::given_names(model, "output_layers"), vec![])
+    outputs.iter().try_for_each(masks::check_defined).at(|| "its output")?;
+    let Builder { net, has_quantisers, mut float_steps, .. } = builder;
+    let mut model = net.finish(&outputs, &graph::given_names(model, "output_layers"), vec![])?;
+    if has_quantisers {
+        if !pin_ports(&mut model) {
+            float_steps.insert(0, "the inputs".into());
+        }
+        float_steps.dedup();
+        notes.extend((!float_steps.is_empty()).then(|| {
+            format!(
+                "Compiling keeps the model's own formats, and rounds what it has in floating point: {}.",
+                float_steps.join(", ")
+            )
+        }));
+    }
+    Ok(model)
 }

@@ -1,7 +1,7 @@
 //! Finds a layer's weights in an HDF5 file. This is the only user of the HDF5 library.
 
 use half::{bf16, f16};
-use hdf5_pure::{AttrValue, Dataset, File, Group};
+use hdf5_pure::{AttrValue, DType, Dataset, File, Group};
 
 use super::config::{Layer, snake_case};
 use crate::errors::{At, because};
@@ -17,6 +17,24 @@ pub struct Place<'a> {
 }
 
 pub struct Store(File);
+
+/// Where a layer's weights are.
+#[derive(Clone, Copy)]
+pub enum Weights<'a> {
+    /// In the file, for the last layer of this path.
+    Stored(&'a [Place<'a>]),
+    /// At hand, as a wrapper or a quantiser has made them.
+    Given(&'a [Tensor]),
+}
+
+impl Weights<'_> {
+    pub fn read(self, store: &Store) -> Result<Vec<Tensor>> {
+        match self {
+            Weights::Stored(path) => store.weights(path),
+            Weights::Given(tensors) => Ok(tensors.into()),
+        }
+    }
+}
 
 fn damaged(cause: hdf5_pure::Error) -> Error {
     because("the HDF5 file is cut off, damaged or of another model")(cause)
@@ -37,25 +55,35 @@ impl Store {
         let groups = self.0.root().groups().map_err(damaged)?;
         let has = |name: &str| groups.iter().any(|group| group == name);
         let (group, names) = match (has("vars"), has("model_weights")) {
-            (true, _) => self.by_class(path)?,
+            (true, _) => self.by_class(path, "")?,
             (false, true) => self.by_name("model_weights/", path)?,
             (false, false) => self.by_name("", path)?,
         };
-        let read = |name: &String| {
-            decode(&group.dataset(name).map_err(damaged)?).at(|| format!("weight {name:?}"))
-        };
-        names.iter().map(read).collect()
+        read(&group, &names)
+    }
+
+    /// The weights of a part of that layer, such as `query_dense/`, in a file of Keras 3.
+    pub fn weights_of_part(&self, path: &[Place], part: &str) -> Result<Vec<Tensor>> {
+        let (group, names) = self.by_class(path, part).at(|| part.trim_end_matches('/'))?;
+        read(&group, &names)
+    }
+
+    /// Whether the file has such a part.
+    pub fn has_part(&self, path: &[Place], part: &str) -> bool {
+        self.by_class(path, part).is_ok()
     }
 
     /// Keras 3 files weights under the layer's class and number, and ignores its name.
-    fn by_class(&self, path: &[Place]) -> Result<(Group, Vec<String>)> {
+    fn by_class(&self, path: &[Place], part: &str) -> Result<(Group, Vec<String>)> {
         let step = |place: &Place| match (snake_case(place.layer.class()), place.number) {
             (class, Some(0)) => format!("layers/{class}/"),
             (class, Some(number)) => format!("layers/{class}_{number}/"),
             (_, None) => "layer/".into(),
         };
-        let group =
-            self.0.group(&(path.iter().map(step).collect::<String>() + "vars")).map_err(damaged)?;
+        let group = self
+            .0
+            .group(&(path.iter().map(step).collect::<String>() + part + "vars"))
+            .map_err(damaged)?;
         let count = group.datasets().map_err(damaged)?.len();
         Ok((group, (0..count).map(|number| number.to_string()).collect()))
     }
@@ -73,6 +101,13 @@ impl Store {
         }
         Ok((group, names))
     }
+}
+
+fn read(group: &Group, names: &[String]) -> Result<Vec<Tensor>> {
+    let one = |name: &String| {
+        decode(&group.dataset(name).map_err(damaged)?).at(|| format!("weight {name:?}"))
+    };
+    names.iter().map(one).collect()
 }
 
 fn texts(group: &Group, name: &str) -> Result<Vec<String>> {
@@ -96,6 +131,8 @@ fn decode(dataset: &Dataset) -> Result<Tensor> {
             };
             dataset.read_raw().map_err(damaged)?.as_chunks().0.iter().map(read).collect()
         }
+        // HGQ keeps its signs in bytes. Signed ones are weights that Keras has quantised.
+        1 if matches!(dataset.dtype(), Ok(DType::U8)) => dataset.read_f64().map_err(damaged)?,
         4 | 8 => dataset.read_f64().map_err(damaged)?,
         size => unsupported!("weights of {size} bytes are not supported: give the float model"),
     };

@@ -53,6 +53,17 @@ impl Net {
         self.affine(x, &scale, &shift)
     }
 
+    /// `(x - mean) / sqrt(variance + epsilon)`, with the mean and variance of `x` along `axes`.
+    pub fn layer_norm(&mut self, x: &Tensor, axes: &[usize], epsilon: f64) -> Result<Tensor> {
+        let mean = self.reduce(x, axes, true, Reduction::Mean)?;
+        let centred = self.subtract(x, &mean)?;
+        let squares = self.multiply(&centred, &centred)?;
+        let variance = self.reduce(&squares, axes, true, Reduction::Mean)?;
+        let variance = self.rescale(&variance, 1.0, epsilon)?;
+        let factor = self.apply(&variance, Function::Power { exponent: -0.5 })?;
+        self.multiply(&centred, &factor)
+    }
+
     pub fn add(&mut self, left: &Tensor, right: &Tensor) -> Result<Tensor> {
         match (left.is_constant(), right.is_constant()) {
             (_, true) => self.affine(left, &Tensor::scalar(1.0), right),

@@ -10,6 +10,7 @@ mod finish;
 mod forests;
 mod layers;
 mod logic;
+mod ports;
 mod quantisers;
 mod softmax;
 mod tensor;
@@ -21,8 +22,9 @@ pub use self::chain::chain;
 pub use self::einsum::Equation;
 pub use self::forests::Feature;
 pub use self::layers::{Padding, Reduction, Slide};
+pub use self::ports::pin_ports;
 pub use self::quantisers::Quantiser;
-pub use self::tensor::{Cell, Tensor, common_shape, wrap};
+pub use self::tensor::{Cell, Mask, Tensor, common_shape, wrap};
 use super::limits::{self, Budget, count_values};
 use crate::Result;
 use trigsmith_model::{Function, Model, Op, Task, Value};
@@ -70,7 +72,12 @@ impl Net {
                 self.model.inputs[*index as usize].integer = true;
             }
         }
-        self.apply(x, Function::Truncate)
+        let is_whole = |cell: &Cell| matches!(cell, Cell::Live(value, _) if matches!(self.model.ops[value.0], Op::Apply { function: Function::Truncate, .. }));
+        if x.cells().iter().all(is_whole) {
+            Ok(x.clone())
+        } else {
+            self.apply(x, Function::Truncate)
+        }
     }
 
     fn push(&mut self, op: Op) -> Result<Value> {

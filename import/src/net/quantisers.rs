@@ -4,7 +4,7 @@ use super::elementwise::clip;
 use super::{Cell, Net, Tensor, shortest};
 use crate::boundary::single;
 use crate::{Error, Result};
-use trigsmith_model::{Format, Op, Rounding, Value};
+use trigsmith_model::{Format, Lookup, Op, Overflow, Rounding, Value};
 
 /// `(round(clamp(x / step + zero)) - zero) * step`. One signed bit gives `-step` or `step`.
 #[derive(Clone, Copy)]
@@ -72,6 +72,60 @@ impl Quantiser {
 }
 
 impl Net {
+    /// Rounds each element of `x` to its format, in the order of the cells.
+    pub fn cast(&mut self, x: &Tensor, formats: &[Format], overflow: Overflow) -> Result<Tensor> {
+        formats.iter().try_for_each(Format::check)?;
+        if let Ok(numbers) = x.numbers() {
+            let numbers = numbers.into_iter().zip(formats.iter().cycle());
+            return Tensor::of(numbers.map(|(x, format)| format.cast(x, overflow)))
+                .reshape(x.shape());
+        }
+        let rounded = self.each_with(x, formats, |input, formats| match overflow {
+            Overflow::Wrap => Ok(Op::Wrap { input, formats }),
+            _ => Ok(Op::Quantise { input, formats }),
+        })?;
+        if overflow != Overflow::Symmetric || !formats.iter().any(|format| format.signed) {
+            return Ok(rounded);
+        }
+        let limits: Vec<_> = formats.iter().map(|format| overflow.limits(format)).collect();
+        self.each_with(&rounded, &limits, clip)
+    }
+
+    /// Looks each element of `x` up in its table.
+    pub fn look_up(&mut self, x: &Tensor, tables: &[Lookup]) -> Result<Tensor> {
+        let entries = tables.iter().map(|table| table.values.len()).max().unwrap_or(0);
+        self.budget.spend(entries.saturating_mul(x.len()))?;
+        self.each_with(x, tables, |input, tables| Ok(Op::Table { input, tables }))
+    }
+
+    /// The row of a constant matrix that each of `ids` picks, along a new last axis.
+    pub fn embed(&mut self, ids: &Tensor, rows: &Tensor) -> Result<Tensor> {
+        let (&[(1..), width @ (1..)], numbers) = (rows.shape(), rows.numbers()?) else {
+            unsupported!("an embedding of shape {:?} is not a matrix", rows.shape());
+        };
+        let column = |at: usize| Lookup {
+            first: 0.0,
+            step: 1.0,
+            values: numbers[at..].iter().step_by(width).copied().collect(),
+        };
+        let ids = self.integer_input(ids)?.expand(-1)?.stretch(ids.rank(), width)?;
+        self.look_up(&ids, &Vec::from_iter((0..width).map(column)))
+    }
+
+    /// Appends the operation that `make` gives for `x` and a list that repeats over its cells.
+    fn each_with<T: Clone + PartialEq>(
+        &mut self,
+        x: &Tensor,
+        list: &[T],
+        make: impl FnOnce(Value, Vec<T>) -> Result<Op>,
+    ) -> Result<Tensor> {
+        let entries = Tensor::of((0..x.len()).map(|cell| (cell % list.len()) as f64));
+        self.each(x, [&entries.reshape(x.shape())?], |input, [entries]| {
+            let entries = shortest(entries.into_iter().map(|at| &list[at as usize]).collect());
+            make(input, entries.into_iter().cloned().collect())
+        })
+    }
+
     pub fn quantise(
         &mut self,
         x: &Tensor,

@@ -13,6 +13,14 @@ impl Net {
         Tensor::new(x.shape(), (0..x.len() as u32).map(|index| Cell::Softmax(value, index)))
     }
 
+    /// The softmax of the elements whose `keep` is 1. The others get no share.
+    pub fn masked_softmax(&mut self, x: &Tensor, keep: &Tensor, axes: &[usize]) -> Result<Tensor> {
+        /// So far below any real score that its exponential is nothing.
+        const HIDDEN: f64 = -4096.0;
+        let scores = self.choose(keep, x, &Tensor::scalar(HIDDEN))?;
+        self.softmax(&scores, axes)
+    }
+
     /// `x / sum(|x|)` along the last axis.
     pub fn normalise(&mut self, x: &Tensor) -> Result<Tensor> {
         if self.is_normalised(x.cells()) {

@@ -35,6 +35,17 @@ impl Cell {
 pub struct Tensor {
     shape: Vec<usize>,
     cells: Rc<Vec<Cell>>,
+    /// What Keras hands on beside a layer's result. Every operation here gives a tensor without.
+    pub mask: Option<Rc<Mask>>,
+}
+
+/// Which steps of a sequence, or particles of a set, are there.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mask {
+    /// 1 or 0 for each place along all axes but the last.
+    pub keep: Tensor,
+    /// Whether the values that it hides differ between releases of the source, and must stay hidden.
+    pub hides_unknown: bool,
 }
 
 impl Tensor {
@@ -44,7 +55,7 @@ impl Tensor {
 
     pub fn list(cells: impl IntoIterator<Item = Cell>) -> Self {
         let cells: Vec<_> = cells.into_iter().collect();
-        Tensor { shape: vec![cells.len()], cells: Rc::new(cells) }
+        Tensor { shape: vec![cells.len()], cells: Rc::new(cells), mask: None }
     }
 
     pub fn of(numbers: impl IntoIterator<Item = f64>) -> Self {
@@ -52,7 +63,7 @@ impl Tensor {
     }
 
     pub fn scalar(number: f64) -> Self {
-        Tensor { shape: vec![], cells: Rc::new(vec![Cell::Constant(number)]) }
+        Tensor { shape: vec![], cells: Rc::new(vec![Cell::Constant(number)]), mask: None }
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -112,7 +123,7 @@ impl Tensor {
         if count_values(shape)? != self.len() {
             invalid!("{} values cannot take the shape {shape:?}", self.len());
         }
-        Ok(Tensor { shape: shape.into(), cells: self.cells.clone() })
+        Ok(Tensor { shape: shape.into(), cells: self.cells.clone(), mask: None })
     }
 
     /// Reshapes to `sizes`, of which one may be -1 for whatever is left.

@@ -33,6 +33,11 @@ pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
             reduce(net, node, &squares, Reduction::Sum)?
         }
         "BatchNormalization" => batch_norm(net, node, x)?,
+        "LayerNormalization" => {
+            let axes: Vec<_> = (x.axis(node.int("axis").unwrap_or(-1))?..x.rank()).collect();
+            let normal = net.layer_norm(x, &axes, node.float("epsilon").unwrap_or(1e-5))?;
+            net.affine(&normal, node.operand(1)?, node.optional(2).unwrap_or(&Tensor::scalar(0.0)))?
+        }
         _ => return Ok(None),
     }))
 }

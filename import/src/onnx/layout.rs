@@ -8,7 +8,7 @@ use crate::errors::entry;
 use crate::limits::count_values;
 use crate::net::{Net, Tensor, common_shape, wrap};
 
-pub fn operate(_: &mut Net, node: &Node) -> Result<Option<Tensor>> {
+pub fn operate(net: &mut Net, node: &Node) -> Result<Option<Tensor>> {
     if node.op() == "Constant" {
         return constant(node).map(Some);
     }
@@ -43,7 +43,10 @@ pub fn operate(_: &mut Net, node: &Node) -> Result<Option<Tensor>> {
             order => x.transpose(&order.iter().map(|&axis| axis as usize).collect::<Vec<_>>())?,
         },
         "Concat" => Tensor::concat(&node.all_operands(), node.int("axis").unwrap_or(1))?,
-        "Gather" => gather(x, x.axis(node.int("axis").unwrap_or(0))?, node.operand(1)?)?,
+        "Gather" => match (x.axis(node.int("axis").unwrap_or(0))?, node.operand(1)?) {
+            (0, ids) if x.is_constant() && !ids.is_constant() => net.embed(ids, x)?,
+            (axis, indices) => gather(x, axis, indices)?,
+        },
         "Slice" => slice(node, x)?,
         "Expand" => x.broadcast(&common_shape([x.shape(), &sizes(1)?]))?,
         "Tile" => sizes(1)?.into_iter().enumerate().try_fold(x.clone(), |x, (axis, times)| {

@@ -8,7 +8,7 @@ use std::borrow::{Borrow, Cow};
 
 use rayon::prelude::*;
 
-use crate::{Model, Op, Value, repeating};
+use crate::{Model, Op, Overflow, Value, repeating};
 
 /// The most events, and the most values of one operation, that a thread holds at a time.
 const BLOCK_ROWS: usize = 1024;
@@ -155,6 +155,10 @@ fn evaluate(op: &Op, prepared: &Prepared, values: &[Cow<[f64]>], widths: &[usize
         Op::Quantise { input, formats } => each(input, &|i, x| {
             let format = repeating(formats, i);
             format.round(if *input == Value::INPUTS { format.receive(x) } else { x })
+        }),
+        Op::Wrap { input, formats } => each(input, &|i, x| {
+            let format = repeating(formats, i);
+            format.cast(if *input == Value::INPUTS { format.receive(x) } else { x }, Overflow::Wrap)
         }),
     }
 }

@@ -178,8 +178,17 @@ impl Teacher {
 }
 
 fn only_forest(model: &Model) -> Option<&Forest<f64>> {
-    let [Op::Inputs, Op::Forest { forest, .. }] = &model.ops[..] else { return None };
-    Some(forest)
+    match &model.ops[1..] {
+        [Op::Forest { forest, .. }] => Some(forest),
+        // Pinned ports are kept anyway, and the rows' scores show where a sum wraps.
+        [Op::Quantise { .. }, Op::Forest { input: Value(1), forest }]
+        | [
+            Op::Quantise { .. },
+            Op::Forest { input: Value(1), forest },
+            Op::Wrap { input: Value(2), .. },
+        ] => Some(forest),
+        _ => None,
+    }
 }
 
 /// The leaf that a row reaches, given its value of each input.

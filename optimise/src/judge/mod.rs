@@ -122,7 +122,7 @@ impl<'a> Measurement<'a> {
 }
 
 /// The RMS distance of rows of scores from each output's mean.
-pub(crate) fn pooled_spread(scores: &[f64], outputs: usize) -> f64 {
+pub fn pooled_spread(scores: &[f64], outputs: usize) -> f64 {
     let mut all = vec![sums::Sums::default(); outputs];
     for (at, &score) in scores.iter().enumerate() {
         all[at % outputs].absorb(&sums::Sums::of_row(score, 0.0, 1.0), 1.0);

@@ -104,6 +104,26 @@ impl<S: Store> Step<S::Word> for Replace<S> {
     }
 }
 
+/// Keeps the low bits of each element.
+pub struct Wrap<S: Store> {
+    /// The value that is read.
+    pub input: Region,
+    /// The value that is written.
+    pub output: Region,
+    /// The number of events side by side.
+    pub lanes: usize,
+    /// What moves the lowest result to 0, the mask of the bits, and what moves it back.
+    pub rules: S::List<[S::Word; 3]>,
+}
+
+impl<S: Store> Step<S::Word> for Wrap<S> {
+    #[inline(always)]
+    fn run<I: Isa>(&self, _: I, memory: &mut Memory<S::Word>) -> Option<()> {
+        let wrap = |&[up, mask, down]: &[S::Word; 3], x: S::Word| (x.plus(up) & mask).plus(down);
+        map(memory, (self.input, self.output, self.lanes), &self.rules, wrap)
+    }
+}
+
 /// Looks each element up in a table.
 pub struct Lookup<S: Store> {
     /// The value that is read.

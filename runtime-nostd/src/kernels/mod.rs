@@ -26,7 +26,7 @@ mod wide;
 mod x86;
 
 pub use self::dense::{Dense, FILTERS};
-pub use self::elementwise::{Binary, Constant, Lookup, Operator, Replace, Requantise};
+pub use self::elementwise::{Binary, Constant, Lookup, Operator, Replace, Requantise, Wrap};
 pub use self::encode::{Encoder, NarrowEncoder};
 pub use self::isa::{BYTES, INTS, Isa, Job, Level};
 pub use self::keys::{Keys, MAX_RANK, SIGN};

@@ -23,9 +23,18 @@ pub(super) struct Architecture {
 impl Architecture {
     pub fn new(kind: Kind, sample: &Sample, options: &Options) -> Result<Self> {
         let flat = Image { size: [1, 1], channels: sample.width() };
-        let shape = if kind == Kind::Cnn { image(sample, options)? } else { flat };
+        let shape = match (kind, options.particles) {
+            (Kind::Cnn, _) => image(sample, options)?,
+            (Kind::DeepSet, Some(count)) => {
+                Image { size: [1, count], channels: sample.width() / count }
+            }
+            _ => flat,
+        };
         let channels = [shape.channels, sample.outputs()];
         let mut built = Architecture { layers: vec![], channels, shape, weights: 0 };
+        require(kind != Kind::DeepSet || options.pool != Some(Pool::None), || {
+            "a deep set needs a [[pool]] over its particles".into()
+        })?;
         let pixels = shape.size[0] * shape.size[1];
         let gives_image = kind == Kind::Cnn
             && sample.task() == Task::Regression
@@ -39,8 +48,15 @@ impl Architecture {
             for &count in options.filters.as_deref().unwrap_or(&[16, 32]) {
                 built.convolve(options.kernel.unwrap_or(3), count)?;
                 built.layers.push(activation());
-                built.pool(pool);
+                built.pool(pool, 2);
             }
+        }
+        if kind == Kind::DeepSet {
+            for &count in options.filters.as_deref().unwrap_or(&[32, 32]) {
+                built.convolve(1, count)?;
+                built.layers.push(activation());
+            }
+            built.pool(options.pool.unwrap_or(Pool::Average), pixels);
         }
         if gives_image {
             built.channels[1] /= pixels;
@@ -51,6 +67,7 @@ impl Architecture {
             Kind::Logistic | Kind::Linear => &[],
             Kind::Mlp => options.hidden.as_deref().unwrap_or(&[64, 32]),
             Kind::Cnn => options.hidden.as_deref().unwrap_or(&[64]),
+            Kind::DeepSet => options.hidden.as_deref().unwrap_or(&[32]),
         };
         for &count in hidden {
             built.connect(count)?;
@@ -85,14 +102,14 @@ impl Architecture {
         self.convolve(1, count)
     }
 
-    fn pool(&mut self, pool: Pool) {
+    fn pool(&mut self, pool: Pool, side: usize) {
         let kind = match pool {
             Pool::Max => Pooling::Max,
             Pool::Average => Pooling::Sum,
             Pool::None => return,
         };
         let Image { size, channels } = self.shape;
-        let stride = size.map(|size| size.min(2));
+        let stride = size.map(|size| size.min(side));
         let window = Window { stride, ..Window::new(size, channels, stride) };
         self.shape.size = window.output();
         self.layers.push(Layer::Pool { window, kind });

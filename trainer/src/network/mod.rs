@@ -6,6 +6,7 @@ mod layer;
 mod lbfgs;
 mod loss;
 mod options;
+mod particles;
 mod problem;
 mod scaling;
 mod update;
@@ -35,6 +36,8 @@ pub enum Kind {
     Mlp,
     /// Convolutions and pools, then dense layers; or convolutions alone, from image to image.
     Cnn,
+    /// Dense layers that all particles share, a mean over the particles, then dense layers.
+    DeepSet,
 }
 
 /// Fits a network that takes raw features. A missing value counts as its feature's mean.
@@ -56,6 +59,16 @@ pub fn fit(
         Kind::Mlp if sample.task() != Task::Regression => ("mlp", Optimizer::Adam, 3.0),
         Kind::Mlp => ("mlp", Optimizer::Adam, 0.5),
         Kind::Cnn => ("cnn", Optimizer::Adam, 0.5),
+        Kind::DeepSet => ("deepset", Optimizer::Adam, 0.5),
+    };
+    let prepared;
+    let mut model = sample.model(&format!("trigsmith {name}"));
+    let sample = if kind == Kind::DeepSet {
+        let count = options.particles.ok_or("a deep set needs [[particles]]")?;
+        prepared = particles::prepare(sample, count, &mut model)?;
+        &prepared
+    } else {
+        sample
     };
     if kind == Kind::Linear {
         options.output.get_or_insert(Output::Identity);
@@ -72,7 +85,6 @@ pub fn fit(
     };
     let first = problem.first_parameters(options.seed);
     let parameters = minimise(&problem, first, sample, &options, progress)?;
-    let mut model = sample.model(&format!("trigsmith {name}"));
     problem.export(&parameters, &mut model);
     model.check().map_err(|error| diverged(sample, &error.to_string()))?;
     Ok(model)

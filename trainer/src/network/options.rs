@@ -5,11 +5,11 @@ use std::str::FromStr;
 use crate::Result;
 use trigsmith_common::require;
 
-/// The settings of `logistic`, `linear`, `mlp` and `cnn`. Those left out suit the sample.
+/// The settings of `logistic`, `linear`, `mlp`, `cnn` and `deepset`. Those left out suit the sample.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "cli", derive(clap::Args), group(id = "network"))]
 pub struct Options {
-    /// The widths of the hidden dense layers [mlp: 64,32; cnn: 64]
+    /// The widths of the hidden dense layers [mlp: 64,32; cnn: 64; deepset: 32]
     #[cfg_attr(feature = "cli", arg(long, value_delimiter = ',', value_name = "N,N"))]
     pub hidden: Option<Vec<usize>>,
     /// The function between layers [default: relu]
@@ -21,7 +21,7 @@ pub struct Options {
     /// What is minimised [default: quadratic for identity outputs, else cross-entropy]
     #[cfg_attr(feature = "cli", arg(long))]
     pub loss: Option<Loss>,
-    /// How it is minimised [logistic, linear: lbfgs; mlp, cnn: adam]
+    /// How it is minimised [logistic, linear: lbfgs; others: adam]
     #[cfg_attr(feature = "cli", arg(long))]
     pub optimizer: Option<Optimizer>,
     /// The most passes over the events [default: 500]
@@ -40,13 +40,16 @@ pub struct Options {
     /// square if they make one, else a row]
     #[cfg_attr(feature = "cli", arg(long, value_name = "ROWSxCOLUMNS[xCHANNELS]"))]
     pub image: Option<Image>,
-    /// cnn: the number of filters in each convolution [default: 16,32]
+    /// deepset: the number of particles. The features are those of one particle after another
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub particles: Option<usize>,
+    /// The filters in each convolution, or each layer that particles share [cnn: 16,32; deepset: 32,32]
     #[cfg_attr(feature = "cli", arg(long, value_delimiter = ',', value_name = "N,N"))]
     pub filters: Option<Vec<usize>>,
     /// cnn: the side of each filter [default: 3]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub kernel: Option<usize>,
-    /// cnn: what halves the image after each convolution [default: max]
+    /// What halves an image after each convolution, or joins the particles [cnn: max; deepset: average]
     #[cfg_attr(feature = "cli", arg(long))]
     pub pool: Option<Pool>,
     /// The size of the first steps.
@@ -109,10 +112,10 @@ pub enum Optimizer {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Pool {
-    /// The largest of each 2x2 pixels
+    /// The largest of each 2x2 pixels, or of all particles
     #[default]
     Max,
-    /// The mean of each 2x2 pixels
+    /// Their mean
     Average,
     /// Nothing: the image keeps its size
     None,

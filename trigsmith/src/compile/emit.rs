@@ -91,7 +91,7 @@ impl Compiled {
             return Ok(vec![Language::Rust]);
         }
         match check_size(&self.program, &options.hardware) {
-            Err(cause) if options.hardware != Default::default() => Err(cause.into()),
+            Err(cause) if options.hardware != Default::default() => Err(cause),
             Err(cause) => {
                 progress.note(&format!("Only Rust is written: {}", cause.message()));
                 Ok(vec![Language::Rust])

@@ -14,7 +14,9 @@ use trigsmith_codegen::fixed::Program;
 use trigsmith_codegen::plan::Engine;
 pub use trigsmith_codegen::quantise::Ports;
 use trigsmith_codegen::quantise::{self, Decisions, Declared, Listed};
+use trigsmith_data::stats::rms;
 use trigsmith_optimise::efficiency::{Limit, smallest_within};
+use trigsmith_optimise::judge::pooled_spread;
 use trigsmith_optimise::sample::check_sentinels;
 use trigsmith_optimise::{Design, Request, round, shrink};
 
@@ -71,11 +73,25 @@ pub fn compile(
     options.check()?;
     let marker = source.missing_marker(&model);
     let missing_marker = marker.filter(|marker| marker.is_finite());
-    let model = CheckedModel::new(Model { missing_marker, ..model.into_model() })?;
     let declared = declared(&options.ports, &model, options.link)?;
+    let source_model = Model { missing_marker, ..model.into_model() };
+    let dropped = (options.requantise && source_model.pins_formats()).then(|| source_model.clone());
+    let mut model = if options.requantise {
+        source_model.without_formats()
+    } else {
+        source_model.as_firmware()?
+    };
+    let source_wraps_inputs =
+        model.saturate_ports(&Vec::from_iter(declared.inputs.iter().map(|port| port.format)));
+    let model = CheckedModel::new(model)?;
     let terms = options.efficiency.terms()?;
     let output = terms.map(|_| efficiency::cut_output(&model, options.class)).transpose()?;
     let (sample, data) = read_sample(&model, source, output, progress)?;
+    if let Some(note) =
+        dropped.and_then(|source| distance_note(&source, &model, &sample.events.rows))
+    {
+        progress.note(&note);
+    }
     let says_none = source.missing() == Some(Missing::None);
     if model.missing_marker.is_none() && !says_none {
         check_sentinels(&model, &sample.events.rows)?;
@@ -127,11 +143,24 @@ pub fn compile(
     let (options_hash, fixed) = (hash(&settings), hash(&program.to_text()));
     let hashes = Hashes { model: hash(&model.to_json()), data, options: options_hash, fixed };
     let mut manifest = Manifest::new((&program, &places), options, hashes, design, &declared);
-    manifest.missing_none = says_none;
+    (manifest.missing_none, manifest.source_wraps_inputs) = (says_none, source_wraps_inputs);
     let mut compiled = Compiled::new(model, program, manifest)?;
     compiled.manifest.saturation = compiled.saturation(&sample.events.rows);
-    compiled.manifest.saturation_inside = compiled.saturation_inside(&sample.events.rows);
+    let [saturated, wrapped, rows] = compiled.overflows_inside(&sample.events.rows);
+    (compiled.manifest.saturation_inside, compiled.manifest.wrapped_inside) =
+        ([saturated, rows], wrapped);
     Ok(compiled)
+}
+
+/// How far dropping a model's formats moves its scores, if there are rows to tell by.
+fn distance_note(source: &Model, model: &Model, rows: &[f64]) -> Option<String> {
+    let rows = &rows[..rows.len().min(2000 * model.inputs.len())];
+    let (before, after) = (source.scores(rows), model.scores(rows));
+    let distance = rms(&after, &before, None)? / pooled_spread(&before, model.outputs());
+    Some(format!(
+        "Without its own rounding the model's scores move by {distance:.4} of their spread. The \
+         score error is measured from there."
+    ))
 }
 
 /// A sample of the events, and the SHA-256 of all their values. If there is an `output` to cut on,

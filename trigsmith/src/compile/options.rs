@@ -69,6 +69,10 @@ pub struct Options {
     /// The score error to allow, spent on a smaller design [default: 0.01, by rounding alone]
     #[cfg_attr(feature = "cli", arg(long, value_name = "T", allow_hyphen_values = true))]
     pub tolerance: Option<f64>,
+    /// Drop the formats that a quantised model carries, and derive new ones
+    #[cfg_attr(feature = "cli", arg(long))]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub requantise: bool,
     /// What the model is to run on, and the tolerance is spent on; mcu writes Rust alone
     #[cfg_attr(feature = "cli", arg(long = "for", value_enum, default_value_t))]
     pub target: Target,

@@ -58,6 +58,12 @@ pub struct Manifest {
     /// How many of the first of them saturated inside the model, and how many were looked at.
     #[serde(default)]
     pub saturation_inside: [u64; 2],
+    /// How many of those had a value wrap inside the model.
+    #[serde(default)]
+    pub wrapped_inside: u64,
+    /// Whether the source wraps the inputs that the ports saturate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub source_wraps_inputs: bool,
     /// Whether the user said that no number stands for a missing value.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub missing_none: bool,
@@ -247,6 +253,8 @@ impl Manifest {
             error_rows: if found.overall.is_some() { design.verdict.rows } else { 0 },
             saturation: Saturation::default(),
             saturation_inside: [0; 2],
+            wrapped_inside: 0,
+            source_wraps_inputs: false,
             missing_none: false,
             candidates: design.log,
             options,

@@ -95,7 +95,7 @@ pub(super) fn weigh(sample: Sample, balance: bool, progress: &dyn Progress) -> R
     if balance {
         let scaled =
             weights.iter().enumerate().map(|(e, &w)| f64::from(w) / totals[sample.class(e)]);
-        return Ok(sample.with_weights(&scaled.collect::<Vec<_>>())?);
+        return sample.with_weights(&scaled.collect::<Vec<_>>());
     }
     if totals.iter().any(|light| totals.iter().any(|heavy| light * LOPSIDED < *heavy)) {
         progress.note(&format!(

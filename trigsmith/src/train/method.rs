@@ -40,6 +40,7 @@ impl Method {
             Kind::Linear => network(network::Kind::Linear),
             Kind::Mlp => network(network::Kind::Mlp),
             Kind::Cnn => network(network::Kind::Cnn),
+            Kind::Deepset => network(network::Kind::DeepSet),
         })
     }
 

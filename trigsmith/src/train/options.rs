@@ -35,6 +35,8 @@ pub enum Kind {
     Mlp,
     /// A convolutional network
     Cnn,
+    /// A network over a set of particles, whose order does not matter
+    Deepset,
 }
 
 impl Display for Kind {
@@ -228,7 +230,7 @@ impl Options {
     fn particular(&self) -> Vec<(&str, bool, &[Kind])> {
         use Kind::*;
         const TREES: &[Kind] = &[Bdt, Adaboost, Forest, Bagging, Tree];
-        const NETWORKS: &[Kind] = &[Logistic, Linear, Mlp, Cnn];
+        const NETWORKS: &[Kind] = &[Logistic, Linear, Mlp, Cnn, Deepset];
         let (trees, network, classic) = (&self.trees, &self.network, &self.classic);
         vec![
             (
@@ -255,8 +257,8 @@ impl Options {
             ("[[luts]]", self.budget.luts.is_some(), &[Bdt, Mlp]),
             ("[[sweep]]", self.budget.sweep, &[Bdt, Mlp]),
             ("[[targets]]", !self.targets.is_empty(), NETWORKS),
-            ("[[hidden]]", network.hidden.is_some(), &[Mlp, Cnn]),
-            ("[[activation]]", network.activation.is_some(), &[Mlp, Cnn]),
+            ("[[hidden]]", network.hidden.is_some(), &[Mlp, Cnn, Deepset]),
+            ("[[activation]]", network.activation.is_some(), &[Mlp, Cnn, Deepset]),
             ("[[output_function]]", network.output.is_some(), NETWORKS),
             ("[[loss]]", network.loss.is_some(), NETWORKS),
             ("[[optimizer]]", network.optimizer.is_some(), NETWORKS),
@@ -265,9 +267,10 @@ impl Options {
             ("[[weight_decay]]", network.weight_decay.is_some(), NETWORKS),
             ("[[validation]]", network.validation.is_some(), NETWORKS),
             ("[[image]]", network.image.is_some(), &[Cnn]),
-            ("[[filters]]", network.filters.is_some(), &[Cnn]),
+            ("[[filters]]", network.filters.is_some(), &[Cnn, Deepset]),
+            ("[[particles]]", network.particles.is_some(), &[Deepset]),
             ("[[kernel]]", network.kernel.is_some(), &[Cnn]),
-            ("[[pool]]", network.pool.is_some(), &[Cnn]),
+            ("[[pool]]", network.pool.is_some(), &[Cnn, Deepset]),
             ("[[print_loss]]", network.print_loss, NETWORKS),
         ]
     }

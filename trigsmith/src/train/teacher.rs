@@ -85,7 +85,7 @@ impl Teacher {
                 values: narrow(self.probabilities(scores)),
             },
         };
-        Ok(sample.with_targets(targets)?)
+        sample.with_targets(targets)
     }
 
     /// The teacher's predictions where those are probabilities, or else the usual link's.

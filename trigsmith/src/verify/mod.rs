@@ -1,11 +1,12 @@
 //! `verify`: shows that every back end gives the interpreter's bits, and that those follow the
 //! float model.
 
+mod against;
 mod budget;
 mod report;
 mod runs;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use trigsmith_codegen::fixed::{Op, Program};
@@ -14,6 +15,7 @@ use trigsmith_optimise::sample::{Probes, check_sentinels};
 use trigsmith_verify::Job;
 pub use trigsmith_verify::{Footprint, Outcome, Target};
 
+use self::against::Against;
 pub use self::budget::Budget;
 pub use self::report::Report;
 use self::runs::Runs;
@@ -42,6 +44,9 @@ pub struct Options {
     /// The most rows of --data that a simulator or emulator runs; Rust and C++ run all [default: 10000, or fewer for large RTL]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub simulate: Option<u64>,
+    /// A file of the outputs that another implementation gave for --data, to be matched exactly
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub against: Option<PathBuf>,
     /// What `predict` may cost on a microcontroller.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub budget: Budget,
@@ -64,6 +69,8 @@ pub fn verify(
     // Opened first, so that a wrong column is refused before anything is built.
     let blocks =
         source.is_given().then(|| source.blocks(&compiled.model, vec![], progress)).transpose()?;
+    let open = |path| Against::open(path, &compiled, source.is_given());
+    let mut against = options.against.as_deref().map(open).transpose()?;
     let dir = std::path::absolute(dir).map_err(Error::in_file(dir))?;
     let job =
         Job { dir: &dir, name: &manifest.name, program, latency_cycles: manifest.latency_cycles };
@@ -85,10 +92,13 @@ pub fn verify(
         sample: Reservoir::new(compiled.model.inputs.len(), PROBED),
         saturation: Saturation::default(),
         saturated_inside: 0,
+        wrapped: 0,
     };
     progress.start("Running events", None);
     for block in blocks.into_iter().flatten() {
-        let (inputs, outputs) = measured.add(&compiled, &block?)?;
+        let block = block?;
+        let (inputs, outputs) = measured.add(&compiled, &block)?;
+        against.iter_mut().try_for_each(|against| against.add(&block, &outputs))?;
         runs.feed_rows(&inputs, &outputs);
         progress.advance(0)?;
     }
@@ -97,7 +107,9 @@ pub fn verify(
     if !is_settled && compiled.model.missing_marker.is_none() {
         check_sentinels(&compiled.model, &measured.sample.events.rows)?;
     }
-    let report = measured.report(&compiled, runs, options);
+    let mut report = measured.report(&compiled, runs, options);
+    against.into_iter().try_for_each(|against| against.finish(&mut report))?;
+    report.passed = report.failures.is_empty();
     let text = serde_json::to_string_pretty(&report).map_err(Error::invalid)?;
     let text = hint::word(&text, Hint::as_flag);
     if let Err(error) = files::write_whole(&dir.join(VERIFICATION), text.as_bytes()) {
@@ -123,6 +135,7 @@ struct Answers {
     outputs: Vec<i64>,
     scores: Vec<f64>,
     saturated: u64,
+    wrapped: u64,
 }
 
 fn interpret(program: &Program, inputs: &[i64]) -> Answers {
@@ -132,12 +145,17 @@ fn interpret(program: &Program, inputs: &[i64]) -> Answers {
         answers.scores.extend(scores.map(|(&code, format)| format.value(code)));
         answers.outputs.extend(&trace[program.output().0]);
         answers.saturated += u64::from(program.saturates(&trace));
+        answers.wrapped += u64::from(program.wraps(&trace));
         answers
     };
     let join = |mut all: Answers, more: Answers| {
         all.outputs.extend(more.outputs);
         all.scores.extend(more.scores);
-        Answers { saturated: all.saturated + more.saturated, ..all }
+        Answers {
+            saturated: all.saturated + more.saturated,
+            wrapped: all.wrapped + more.wrapped,
+            ..all
+        }
     };
     inputs
         .par_chunks(program.inputs.len())
@@ -151,6 +169,7 @@ struct Measured<'a> {
     sample: Reservoir,
     saturation: Saturation,
     saturated_inside: u64,
+    wrapped: u64,
 }
 
 impl Measured<'_> {
@@ -171,6 +190,7 @@ impl Measured<'_> {
         self.sample.add(events, &[]);
         self.saturation += compiled.saturation(&events.features);
         self.saturated_inside += answers.saturated;
+        self.wrapped += answers.wrapped;
         Ok((inputs, answers.outputs))
     }
 
@@ -190,10 +210,12 @@ impl Measured<'_> {
                 .saturation_note(&self.saturation)
                 .into_iter()
                 .chain(inside)
+                .chain(Compiled::wrapping_note(self.wrapped, self.saturation.rows))
                 .collect(),
             rows: self.saturation.rows,
             saturated_rows: self.saturation.saturated_rows,
             saturated_inside_rows: self.saturated_inside,
+            wrapped_rows: self.wrapped,
             ..runs.finish(options)
         };
         for figure in verdict.failures(tolerance, SAMPLING_ALLOWANCE) {
@@ -202,7 +224,7 @@ impl Measured<'_> {
                 .failures
                 .push(format!("on these events {figure}; compile with [[data]] that is like them"));
         }
-        Report { passed: report.failures.is_empty(), ..report }
+        report
     }
 }
 

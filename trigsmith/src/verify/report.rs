@@ -33,6 +33,12 @@ pub struct Report {
     pub saturated_rows: u64,
     /// Those in which a value inside the model ran out of headroom.
     pub saturated_inside_rows: u64,
+    /// Those in which a value inside the model wrapped, as the source has it do.
+    #[serde(default)]
+    pub wrapped_rows: u64,
+    /// Those whose outputs are not the recorded ones, if any were recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against_mismatches: Option<u64>,
     /// The leaves of the design's trees.
     #[serde(default)]
     pub leaves: u64,
@@ -87,6 +93,9 @@ impl Display for Report {
                 f,
                 "Score error not measured: the float scores of these rows do not vary."
             )?,
+        }
+        if self.against_mismatches == Some(0) {
+            writeln!(f, "All {rows} rows give the recorded outputs.")?;
         }
         self.saturation_notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
         self.failures.iter().try_for_each(|failure| writeln!(f, "FAILED: {failure}"))?;

@@ -103,6 +103,7 @@ steps! {
     Lookup<Store> { input, output, lanes, rules, entries }
     Pool<Store> { input, output, pixel, sums, counts, members }
     Replace<Store> { input, output, lanes, rules }
+    Wrap<Store> { input, output, lanes, rules }
     Requantise<Store> { input, output, lanes, rules }
     Walk<Store> { input, output, lanes, trees, nodes, leaves }
     WideDense<Store> { input, output, lanes, filters, origins, spans, span, weights }

@@ -4,6 +4,8 @@ use rayon::prelude::*;
 use trigsmith_common::Moments;
 use trigsmith_model::Model;
 
+use crate::quantise::grid::lowest_bit;
+
 /// The finite values that one element took.
 #[derive(Clone, Copy)]
 pub struct Spread {
@@ -11,8 +13,8 @@ pub struct Spread {
     pub low: f64,
     /// The highest.
     pub high: f64,
-    /// Whether all were whole numbers.
-    pub whole: bool,
+    /// The largest power of two that divides them all.
+    pub grid: f64,
     moments: Moments,
 }
 
@@ -20,12 +22,12 @@ impl Spread {
     const EMPTY: Spread = Spread {
         low: f64::INFINITY,
         high: f64::NEG_INFINITY,
-        whole: true,
+        grid: f64::INFINITY,
         moments: Moments::of(0.0, 0.0),
     };
 
     fn of(x: f64) -> Spread {
-        Spread { low: x, high: x, whole: x.fract() == 0.0, moments: Moments::of(x, 1.0) }
+        Spread { low: x, high: x, grid: lowest_bit(x), moments: Moments::of(x, 1.0) }
     }
 
     /// The spread of several elements together. With no values at all, it is that of one zero.
@@ -37,7 +39,7 @@ impl Spread {
 
     fn merge(&mut self, other: &Spread) {
         self.moments.merge(&other.moments);
-        self.whole &= other.whole;
+        self.grid = self.grid.min(other.grid);
         (self.low, self.high) = (self.low.min(other.low), self.high.max(other.high));
     }
 

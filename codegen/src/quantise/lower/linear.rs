@@ -67,6 +67,7 @@ impl Lowering<'_> {
             scales: scales.into_iter().cycle().take(length).collect(),
             gains: (0..filters).map(|filter| self.gain(node, filter)).collect(),
             any_scale: self.takes_any_scale(node),
+            is_of_pinned_source: self.is_of_pinned_source,
         }
     }
 
@@ -133,7 +134,12 @@ impl Lowering<'_> {
             element.scale > 0.0 && element.shift == x.elements[i % channels].shift
         };
         if kind == Pooling::Max && !x.elements.iter().enumerate().all(comparable) {
-            let grid = |channel: usize| Grid::new(self.step_for(input, &[channel]), 0.0);
+            let is_exact = x.pinned && x.is_exact();
+            let grid = |channel: usize| {
+                let group = Vec::from_iter((channel..x.elements.len()).step_by(channels));
+                let exact = self.exact_grid(&x, &group, 0.0).filter(|_| is_exact);
+                exact.unwrap_or_else(|| Grid::new(self.step_for(input, &[channel]), 0.0))
+            };
             let grids: Vec<Grid> = (0..channels).map(grid).collect();
             x = self.regrid(&x, |i| grids[i % channels])?;
         }

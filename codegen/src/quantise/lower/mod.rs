@@ -32,6 +32,8 @@ struct Lowering<'a> {
     signals: Vec<Signal>,
     /// The squared error that earlier layers' weights were allowed and did not use.
     unspent: f64,
+    /// Whether the user's model pins formats, so that exact values are to stay exact.
+    is_of_pinned_source: bool,
 }
 
 /// The fixed model on these ports, and a bound on each output's error if the input codes are exact.
@@ -41,8 +43,15 @@ pub(super) fn lower(request: Request, ports: Vec<Port>) -> Result<(Program, Vec<
     let pinned = model.port_value() != Value::INPUTS
         || declared.inputs.iter().all(|port| port.format.is_some());
     let builder = Builder::new(ports);
-    let mut lowering =
-        Lowering { request, model, calibration, builder, signals: vec![], unspent: 0.0 };
+    let mut lowering = Lowering {
+        request,
+        model,
+        calibration,
+        builder,
+        signals: vec![],
+        unspent: 0.0,
+        is_of_pinned_source: request.source.pins_formats(),
+    };
     lowering.builder.mark_missing(model.missing_marker);
     let inputs = lowering.limit_inputs(Signal { value: Value::INPUTS, elements, pinned })?;
     lowering.signals.push(inputs);
@@ -116,6 +125,7 @@ impl Lowering<'_> {
                 }
             }
             Op::Table { input, tables } => self.look_up(node, *input, tables),
+            Op::Wrap { input, formats } => self.wrap(*input, formats),
             Op::Neighbours { .. } => Err(super::no_neighbours()),
             Op::Quantise { input, formats } => {
                 let pinned = self.quantise(*input, formats)?;

@@ -78,15 +78,10 @@ impl Lowering<'_> {
             element.limits(range).chain(element.extent(range)).chain([element.scale, element.shift])
         });
         if let Some(step) = exact_step(numbers, EXACT_BITS)
-            .filter(|_| scores.is_exact() && self.is_pinned_throughout())
+            .filter(|_| scores.is_exact() && self.model.pins_formats())
         {
             return vec![Grid::new(step, 0.0); count];
         }
         steps.into_iter().map(|step| Grid::new(step, 0.0)).collect()
-    }
-
-    /// Whether the model pins formats, so that its exact scores are what the user wants.
-    fn is_pinned_throughout(&self) -> bool {
-        self.model.ops.iter().any(|op| matches!(op, trigsmith_model::Op::Quantise { .. }))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::regrid::{Grid, nearest};
 use super::{Lowering, Quantisation, Signal};
-use crate::fixed::{Format, Op, Range, Rescale, Rounding, Table, Value, repeating};
+use crate::fixed::{Format, Op, Range, Rescale, Rounding, Table, Value, Width, repeating};
 use crate::quantise::grid::{exact_step, first_failing, log2, shortest_repeat};
 use crate::{Error, Result};
 
@@ -32,6 +32,36 @@ impl Lowering<'_> {
             let value = self.builder.push(Op::Add { left: above.value, right: below.value })?;
             Ok(Signal { value, ..above })
         })
+    }
+
+    /// Rounds to formats so wide that nothing saturates, and then drops the bits that are too many.
+    pub(super) fn wrap(&mut self, input: Value, formats: &[Format]) -> Result<Signal> {
+        let widened = |(i, ends): (usize, [f64; 2])| {
+            let format = *repeating(formats, i);
+            let [low, high] = ends.map(|x| ((x - format.offset) / format.step).clamp(-1e18, 1e18));
+            let Format { bits, signed, .. } =
+                Format::covering(low as i64 - 1, high as i64 + 1, 1.0, 0.0);
+            if format.bits == 0 { format } else { Format { bits, signed, ..format } }
+        };
+        let extents = self.extents(&self.signals[input.0]).into_iter().enumerate();
+        let x = self.quantise(input, &extents.map(widened).collect::<Vec<_>>())?;
+        let width = |format: &Format| Width { bits: format.bits.max(1), signed: format.signed };
+        let can_wrap: Vec<bool> = (self.ranges(&x).iter().zip(formats.iter().cycle()))
+            .map(|(&range, format)| !width(format).codes().covers(range))
+            .collect();
+        if !can_wrap.contains(&true) {
+            return Ok(x);
+        }
+        let widths = shortest_repeat(formats.iter().map(width).collect());
+        let value = self.builder.push(Op::Wrap { input: x.value, widths })?;
+        // A value that is only approximate may be on the other side of a wrap.
+        let jump = |i: usize, element: Quantisation| {
+            let [low, high] = repeating(formats, i).limits();
+            let is_in_doubt = element.error_bound > 0.0;
+            let error_bound = if is_in_doubt { element.error_bound.max(high - low) } else { 0.0 };
+            Quantisation { error_bound, ..element }
+        };
+        Ok(Signal { value, ..x }.map(jump))
     }
 
     pub(super) fn truncate(&mut self, input: Value) -> Result<Signal> {
@@ -91,7 +121,11 @@ impl Lowering<'_> {
                 };
                 return Ok((rescale, Quantisation::new(format.step, format.offset, error_bound)));
             }
-            let lean = lean(element, format).filter(|_| !(x.pinned && element.error_bound == 0.0));
+            // A source scales by a real number, as in batch norm, in floating point.
+            let is_float_step = exact_step([element.scale / format.step], 12).is_none()
+                && format.bits > MOST_LEVELS.ilog2();
+            let must_be_exact = x.pinned && element.error_bound == 0.0 && !is_float_step;
+            let lean = lean(element, format).filter(|_| !must_be_exact);
             let Some(lean) = lean else {
                 let Format { bits, step, rounding, .. } = format;
                 return Err(Error::invalid(format!(
@@ -183,21 +217,31 @@ fn by_shifting(
     limits: Rescale,
 ) -> Option<Rescale> {
     let unit = exact_step([ratio], 12)?.min(1.0);
-    let unsigned = results.low >= 0;
-    let (added, to_even) = match rounding {
-        Rounding::HalfEven => (0.5, true),
-        Rounding::HalfUp => (0.5, false),
-        Rounding::HalfAwayFromZero if unsigned => (0.5, false),
+    // A rounding that depends on the sign is a plain one where all results have the same sign.
+    let (is_above, is_below) = (results.low >= 0, results.high <= 0);
+    let (added, is_strict) = match rounding {
+        Rounding::HalfEven | Rounding::HalfUp => (0.5, false),
         Rounding::Floor => (0.0, false),
-        Rounding::TowardZero if unsigned => (0.0, false),
+        Rounding::HalfAwayFromZero if is_above || is_below => (0.5, !is_above),
+        Rounding::HalfTowardZero if is_above || is_below => (0.5, is_above),
+        Rounding::TowardZero if is_above => (0.0, false),
+        Rounding::TowardZero if is_below => (1.0, true),
         _ => return None,
+    };
+    let limits = match rounding {
+        Rounding::HalfEven | Rounding::HalfUp | Rounding::Floor => limits,
+        _ if is_above => Rescale { min: limits.min.max(0), ..limits },
+        _ => Rescale { max: limits.max.min(0), ..limits },
     };
     let addend = (offset + added) / unit;
     // Only a sum that can land exactly halfway has ties.
-    let to_even = to_even && addend.fract() == 0.0;
+    let to_even = rounding == Rounding::HalfEven && addend.fract() == 0.0;
     let unit = if to_even { unit.min(0.5) } else { unit };
     let fits = (ratio * range.magnitude() as f64 + offset.abs() + 1.0) / unit < 2f64.powi(60);
-    let (multiplier, addend) = ((ratio / unit) as i64, ((offset + added) / unit).floor() as i64);
+    // A strict rounding takes a sum that lands on a whole number to the one below.
+    let addend = (offset + added) / unit;
+    let addend = if is_strict { addend.ceil() - 1.0 } else { addend.floor() } as i64;
+    let multiplier = (ratio / unit) as i64;
     fits.then_some(Rescale { multiplier, addend, shift: -log2(unit) as u32, to_even, ..limits })
 }
 

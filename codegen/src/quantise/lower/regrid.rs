@@ -4,7 +4,7 @@ use super::{Lowering, Quantisation, Signal};
 use crate::fixed::{Format, Headroom, Op, Range, Rescale, Value};
 use crate::quantise::Spread;
 use crate::quantise::grid::{
-    coarsening_to_narrow, log2, power_above, power_below, shortest_repeat,
+    coarsening_to_narrow, exact_step, log2, power_above, power_below, shortest_repeat,
 };
 use crate::{Error, Result};
 
@@ -70,8 +70,10 @@ impl Lowering<'_> {
         };
         let groups: Vec<Vec<usize>> =
             (0..period).map(|first| (first..width).step_by(period).collect()).collect();
-        let mut grids: Vec<Grid> =
-            groups.iter().map(|group| self.narrow_grid(node, &signal, group, need)).collect();
+        let mut grids: Vec<Grid> = groups
+            .iter()
+            .map(|group| self.narrow_grid(node, &signal, group, need, exact))
+            .collect();
         // Declared ports without data give no range to trust but the proven one.
         let saturates = need.may_saturate && !exact && !self.calibration.seeded;
         if saturates {
@@ -140,11 +142,21 @@ impl Lowering<'_> {
     }
 
     /// The grid for a group of elements: a power of two times their scale, so that a shift does it.
-    fn narrow_grid(&self, node: Value, signal: &Signal, group: &[usize], need: Need) -> Grid {
+    fn narrow_grid(
+        &self,
+        node: Value,
+        signal: &Signal,
+        group: &[usize],
+        need: Need,
+        is_exact: bool,
+    ) -> Grid {
         let (first, ranges) = (signal.elements[group[0]], self.ranges(signal));
         let wanted = self.step_for(node, group);
         let limit = group.iter().find_map(|&i| signal.elements[i].limits(ranges[i]).next());
         let anchor = if need.zero_based { 0.0 } else { limit.unwrap_or(0.0) };
+        if let Some(grid) = self.exact_grid(signal, group, anchor).filter(|_| is_exact) {
+            return grid;
+        }
         if first.scale == 0.0 || group.iter().any(|&i| signal.elements[i].scale != first.scale) {
             return Grid::new(wanted, anchor);
         }
@@ -157,9 +169,24 @@ impl Lowering<'_> {
             let element = &signal.elements[i];
             element.limits(ranges[i]).chain([anchor]).all(|x| element.has_code_for(x))
         });
-        let keep =
-            signal.pinned && signal.is_exact() && group.iter().all(|&i| ranges[i].bits() <= 24);
+        let keep = is_exact && group.iter().all(|&i| ranges[i].bits() <= 24);
         Grid::new(if lossless && (keep || step < scale) { scale } else { step }, anchor)
+    }
+
+    /// The coarsest grid that holds every value of some elements, if the source pins their formats.
+    pub(super) fn exact_grid(&self, signal: &Signal, group: &[usize], anchor: f64) -> Option<Grid> {
+        /// A product of two such values still fits.
+        const BITS: i32 = 30;
+        let members = || group.iter().map(|&i| (&signal.elements[i], self.ranges(signal)[i]));
+        let varying = || members().filter(|(e, range)| range.low < range.high && e.scale != 0.0);
+        let unit =
+            varying().map(|(element, _)| element.scale.abs()).reduce(f64::min).unwrap_or(1.0);
+        let ends = members().flat_map(|(element, range)| element.extent(range));
+        let numbers = (ends.chain(varying().map(|(element, _)| element.shift)).map(|x| x - anchor))
+            .chain(varying().map(|(element, _)| element.scale));
+        let step =
+            exact_step(numbers.map(|x| x / unit), BITS).filter(|_| self.is_of_pinned_source)?;
+        Some(Grid::new(step * unit, anchor))
     }
 
     /// Gives all the grids one width, which holds each group's probes, and headroom past its rows.
@@ -278,7 +305,10 @@ pub(super) fn nearest(
     let drift = (ratio - multiplier as f64 / unit).abs() * range.magnitude() as f64;
     let [low, high] = element.extent(range).map(place);
     let saturation = (grid.codes.low as f64 - low).max(high - grid.codes.high as f64).max(0.0);
-    let error_bound =
-        element.error_bound + grid.step * (rounding.max(clipping) + drift + saturation);
+    let steps = match range.low == range.high {
+        true => (rescale.apply(range.low) as f64 - low).abs(),
+        false => rounding.max(clipping) + drift + saturation,
+    };
+    let error_bound = element.error_bound + grid.step * steps;
     (rescale, Quantisation::new(grid.step, grid.anchor, error_bound))
 }

@@ -9,8 +9,9 @@ use crate::quantise::{Block, Rounder, round_weights};
 const WIDTHS: std::ops::RangeInclusive<i32> = 8..=30;
 /// Weights of one byte halve a processor's flash, so they may take this many times their share.
 const BYTE_ALLOWANCE: f64 = 2.0;
-/// The widest weights that count as pinned, and the widest that scaling may make them.
-const PINNED_BITS: i32 = 16;
+/// The widest weights that count as pinned, in any model and in one that pins other formats.
+const PINNED_BITS: [i32; 2] = [16, 22];
+/// The widest that scaling may make them.
 const SCALED_BITS: i32 = 30;
 /// The share of each variance, and of the typical one, that is added for events unlike the sample.
 const DAMPING: [f64; 2] = [0.03, 0.01];
@@ -26,6 +27,8 @@ pub(super) struct Layer<'a> {
     pub gains: Vec<f64>,
     /// Whether the sums may have any scale. If not, it is a power of two after the gain.
     pub any_scale: bool,
+    /// Whether the user's model pins formats, so that wide weights are likely to be pinned too.
+    pub is_of_pinned_source: bool,
 }
 
 pub(super) struct Rounded {
@@ -68,7 +71,10 @@ impl Layer<'_> {
 
     /// The row without any error, if its weights are pinned and the inputs' scales allow it.
     fn exact_row(&self, row: &[f32], gain: f64) -> Option<(Vec<i32>, f64)> {
-        exact_step(row.iter().map(|&weight| weight.into()), PINNED_BITS)?;
+        exact_step(
+            row.iter().map(|&weight| weight.into()),
+            PINNED_BITS[usize::from(self.is_of_pinned_source)],
+        )?;
         let used = row
             .iter()
             .zip(&self.scales)

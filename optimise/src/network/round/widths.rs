@@ -55,7 +55,7 @@ pub(super) fn choose(
     let mut chosen = vec![];
     for (index, (op, used)) in ops.iter().zip(uses).enumerate() {
         let stays_narrow = keeps_width(op) && op.operands().iter().all(|value| is_narrow[value.0]);
-        let was_narrow = stays_narrow || matches!(op, Op::Quantise { .. });
+        let was_narrow = stays_narrow || matches!(op, Op::Quantise { .. } | Op::Wrap { .. });
         let is_rounded = index == 0 || used.wants_rounding && !was_narrow;
         is_narrow.push(is_rounded || was_narrow);
         chosen.push(is_rounded.then(|| {

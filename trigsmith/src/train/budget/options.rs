@@ -56,7 +56,7 @@ impl BudgetOptions {
         if self.luts.is_some_and(|luts| luts > MAX_LUTS) {
             return Err(Error::invalid(format!("[[luts]] must be at most {MAX_LUTS}")));
         }
-        Ok(self.hardware().check()?)
+        self.hardware().check()
     }
 
     pub(super) fn hardware(&self) -> netlist::Options {
