@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let rows: String = unlabelled.map(|(samples, _)| format!("[{samples}],")).collect();
     fs::write(Path::new(&env::var("OUT_DIR")?).join("events.rs"), format!("[{rows}]"))?;
 
-    println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo::rustc-link-search={}", env::var("CARGO_MANIFEST_DIR")?);
     println!("cargo::rustc-link-arg=-Tlink.x");
     println!("cargo::rerun-if-changed=memory.x");
     Ok(())

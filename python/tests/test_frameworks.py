@@ -107,3 +107,9 @@ def test_scikit_learn_models_that_would_be_wrong_are_refused(events):
     altered.predict = lambda x: np.full(len(x), 5.0)
     with pytest.raises(trigsmith.Error, match="does not predict what the model does"):
         trigsmith.load(altered)
+
+
+def test_a_pytorch_module_needs_an_example():
+    module = type("Module", (), {"__module__": "torch.nn"})()
+    with pytest.raises(TypeError, match="example="):
+        trigsmith.load(module)

@@ -33,7 +33,7 @@ fn main() -> Result<()> {
         Some(("test", rest)) => test::picked(rest),
         Some(("quick", [])) => test::quick(),
         Some(("lint", [])) => lint::python(),
-        Some(("pytest", rest)) => python::test("dev", rest),
+        Some(("pytest", rest)) => python::test(rest),
         Some(("firmware", [])) => setup::install().and_then(|()| firmware::run_example()),
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!(USAGE),

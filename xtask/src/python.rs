@@ -1,6 +1,7 @@
 //! Tests the Python package on a development build of its native module.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -10,20 +11,29 @@ use crate::process::Run;
 use crate::setup::python::{environment, pip_install};
 use crate::{cargo, root, tools};
 
-/// Runs pytest with `arguments`, on a build in one of Cargo's profiles.
-pub fn test(profile: &str, arguments: &[String]) -> Result<()> {
-    let python = environment(&tools().join("python"))?;
-    pip_install(&python).arg("-r").arg(root().join("python/requirements.txt")).run()?;
-    build_native_module(profile)?;
-    Command::new(&python)
-        .args(["-m", "pytest", "--quiet"])
-        .args(arguments)
-        .current_dir(root())
-        .env("TRIGSMITH_TOOLS", tools())
-        .run()
+/// Builds the package, and runs pytest with `arguments`.
+pub fn test(arguments: &[String]) -> Result<()> {
+    let python = install()?;
+    build_native_module("dev")?;
+    pytest(&python, arguments).run()
 }
 
-fn build_native_module(profile: &str) -> Result<()> {
+/// An interpreter that has what the tests import.
+pub fn install() -> Result<PathBuf> {
+    let python = environment(&tools().join("python"))?;
+    pip_install(&python).arg("-r").arg(root().join("python/requirements.txt")).run()?;
+    Ok(python)
+}
+
+pub fn pytest(python: &Path, arguments: &[String]) -> Command {
+    let mut command = Command::new(python);
+    command.args(["-m", "pytest", "--quiet"]).args(arguments);
+    command.current_dir(root()).env("TRIGSMITH_TOOLS", tools());
+    command
+}
+
+/// Builds in one of Cargo's profiles, and puts the module in the package.
+pub fn build_native_module(profile: &str) -> Result<()> {
     // The same packages and targets as `cargo test` select the same features, so nothing is rebuilt.
     cargo().args(["build", "--workspace", "--lib", "--tests", "--profile", profile]).run()?;
     let folder = if profile == "dev" { "debug" } else { profile };

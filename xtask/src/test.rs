@@ -1,5 +1,7 @@
 //! The tiers of tests.
 
+use std::thread;
+
 use anyhow::Result;
 
 use crate::process::Run;
@@ -27,12 +29,20 @@ const SLOW: [&str; 18] = [
     "every_back_end",
 ];
 
-/// Every test, in Rust and then in Python.
+/// Every test. Downloads go beside the build, and the Python tests beside the Rust ones.
 pub fn all() -> Result<()> {
-    setup::install()?;
+    let python = thread::scope(|scope| {
+        let built = scope.spawn(|| python::build_native_module("whole"));
+        let installed = setup::install().and_then(|()| python::install());
+        built.join().expect("the build does not panic").and(installed)
+    })?;
     firmware::build_runtime()?;
-    cargo().args(["test", "--workspace", "--profile", "whole"]).run()?;
-    python::test("whole", &[])
+    thread::scope(|scope| {
+        let in_python = scope.spawn(|| python::pytest(&python, &[]).read());
+        let in_rust = cargo().args(["test", "--workspace", "--profile", "whole"]).run();
+        println!("{}", in_python.join().expect("running pytest does not panic")?);
+        in_rust
+    })
 }
 
 /// The Rust tests that `arguments` pick.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use trigsmith_model::{Overflow, Format, Link, Model, Op, Rounding, repeating};
+use trigsmith_model::{Format, Link, Model, Op, Overflow, Rounding, repeating};
 
 use crate::fixed::Port;
 use crate::{Error, Result};
@@ -159,9 +159,12 @@ impl DeclaredPort {
         let link = table.remove("link").map(toml::Value::try_into).transpose();
         let link = link.map_err(|_| "`link` must be true or false")?.unwrap_or(false);
         if let Some(name) = table.remove("type") {
-            let (format, overflow) = Format::of_ap_type(name.as_str().ok_or("`type` must be text")?)?;
+            let (format, overflow) =
+                Format::of_ap_type(name.as_str().ok_or("`type` must be text")?)?;
             match overflow {
-                Overflow::Symmetric => return Err("a port uses every code, so not AP_SAT_SYM".into()),
+                Overflow::Symmetric => {
+                    return Err("a port uses every code, so not AP_SAT_SYM".into());
+                }
                 Overflow::Saturate if !is_input => saturate = saturate.or(Some(true)),
                 _ => {}
             }

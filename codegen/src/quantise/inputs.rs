@@ -116,7 +116,8 @@ fn around_ranges(request: Request) -> Vec<Needed> {
         let step =
             power_below(splits.fold(calibration.step(Value::INPUTS, group, error), f64::min));
         let filled = group.iter().any(|&input| request.missing[input]);
-        let whole = calibration.plentiful && spread.grid >= 1.0 && spread.low < spread.high && !filled;
+        let whole =
+            calibration.plentiful && spread.grid >= 1.0 && spread.low < spread.high && !filled;
         let step = if whole { step.max(1.0) } else { step };
         let ends = group.iter().map(|&input| request.ranges[input].limits);
         let [low, high] = ends.fold([f64::MAX, f64::MIN], |[a, b], [c, d]| [a.min(c), b.max(d)]);

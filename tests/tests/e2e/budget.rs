@@ -29,7 +29,7 @@ fn yosys_counts_no_more_than_the_budget_and_the_verilog_gives_the_trained_bits()
     let desk = Desk::default();
     desk.write("d.csv", ring(2000));
     for kind in KINDS {
-        let model = train(&desk, &format!("{kind} --label y --luts 40 --hold-out 0"));
+        let model = train(&desk, &format!("{kind} --label y --luts 40"));
         assert!(figure(&model, &ring(500)) > 0.99);
         compile_exactly(&desk, "");
         desk.ok("verify out --data d.csv --on verilog");

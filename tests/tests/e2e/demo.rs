@@ -1,6 +1,6 @@
 //! The demo, and the tutorial that starts from it.
 
-use trigsmith_tests::{Desk, checkout};
+use trigsmith_tests::{Desk, Run, checkout};
 
 #[test]
 fn the_demo_ends_with_a_measured_cut_and_the_tutorial_follows_on() {
@@ -8,9 +8,14 @@ fn the_demo_ends_with_a_measured_cut_and_the_tutorial_follows_on() {
     let tutorial = std::fs::read_to_string(checkout().join("docs/tutorial.md")).unwrap();
     let commands = crate::manual::commands("docs/tutorial.md");
     let commands = commands.iter().map(|line| line.strip_prefix("trigsmith ").unwrap());
-    // The demo has verified every back end already.
     let narrowed = |command: &str| if command.starts_with("verify") { "--on rust" } else { "" };
-    let run = |command| desk.ok(&format!("{command} {}", narrowed(command))).out;
+    let run = |command| {
+        let mut command = desk.command(&format!("{command} {}", narrowed(command)));
+        // Other tests run the simulators. The demo leaves out those that it does not find.
+        let run = Run::of(command.env_remove("TRIGSMITH_TOOLS"));
+        assert_eq!(run.code, 0, "{run:?}");
+        run.out
+    };
     let outputs: Vec<_> = commands.map(run).collect();
     let [demo, too_small, found, ..] = &outputs[..] else { panic!("the tutorial has changed") };
 

@@ -4,6 +4,7 @@ mod benchmark_models;
 mod budget;
 mod compile;
 mod demo;
+mod deployed;
 mod event_files;
 mod folders;
 mod hardware;

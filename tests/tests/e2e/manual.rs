@@ -101,3 +101,9 @@ fn every_page_with_commands_is_followed_and_its_links_lead_somewhere() {
         }
     }
 }
+
+#[test]
+fn the_benchmarks_page_stays_short() {
+    let page = fs::read_to_string(checkout().join("docs/benchmarks.md")).unwrap();
+    assert!(page.split_whitespace().count() <= 3000, "let a benchmark print its long tables");
+}

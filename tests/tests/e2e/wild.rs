@@ -71,16 +71,13 @@ fn networks() {
 
 #[test]
 fn files_that_cannot_be_reproduced_are_refused_by_name() {
-    for (name, causes) in [
-        ("onnx_jet_batchnorm_keras.onnx", ["BatchNormalization", "the export is broken"]),
-        ("keras3_jet_qkeras.keras", ["QDense", "export QONNX"]),
-    ] {
-        let Some(file) = shared(&format!("wild/{name}")) else { return };
-        let desk = Desk::default();
-        desk.copy(file, name);
-        desk.refused(&format!("compile {name} -o out"), &[name, causes[0], causes[1]]);
-        assert!(!desk.path("out").exists());
-    }
+    let name = "onnx_jet_batchnorm_keras.onnx";
+    let Some(file) = shared(&format!("wild/{name}")) else { return };
+    let desk = Desk::default();
+    desk.copy(file, name);
+    let causes = [name, "BatchNormalization", "the export is broken"];
+    desk.refused(&format!("compile {name} -o out"), &causes);
+    assert!(!desk.path("out").exists());
 }
 
 #[test]

@@ -40,7 +40,12 @@ struct Lowering<'a> {
 pub(super) fn lower(request: Request, ports: Vec<Port>) -> Result<(Program, Vec<f64>)> {
     let Request { model, calibration, declared, .. } = request;
     let elements = ports.iter().map(|port| Quantisation::of(&port.format)).collect();
+    let is_of_pinned_source = request.source.pins_formats();
+    let mut grids = ports.iter().zip(&calibration.spreads[0]);
+    let holds_rows =
+        calibration.plentiful && grids.all(|(port, rows)| rows.grid >= port.format.step);
     let pinned = model.port_value() != Value::INPUTS
+        || is_of_pinned_source && holds_rows
         || declared.inputs.iter().all(|port| port.format.is_some());
     let builder = Builder::new(ports);
     let mut lowering = Lowering {
@@ -50,7 +55,7 @@ pub(super) fn lower(request: Request, ports: Vec<Port>) -> Result<(Program, Vec<
         builder,
         signals: vec![],
         unspent: 0.0,
-        is_of_pinned_source: request.source.pins_formats(),
+        is_of_pinned_source,
     };
     lowering.builder.mark_missing(model.missing_marker);
     let inputs = lowering.limit_inputs(Signal { value: Value::INPUTS, elements, pinned })?;

@@ -156,10 +156,33 @@ fn linked_inference_code_has_no_panic_allocator_or_float_symbols() {
     }
 }
 
+/// Runs a copy of `examples/firmware`, whose build script is the one built beside these tests.
+fn run_example() -> String {
+    let (desk, example) = (Desk::default(), checkout().join("examples/firmware"));
+    succeed(Command::new("cp").arg("-R").arg(example.join(".")).arg(desk.path("")));
+    let manifest = desk.read("Cargo.toml").replace("../..", checkout().to_str().unwrap());
+    let lines = manifest.lines().filter(|line| !line.starts_with("trigsmith ="));
+    desk.write("Cargo.toml", lines.collect::<Vec<_>>().join("\n"));
+    let script = std::env::var("CARGO_BIN_EXE_firmware-build-script").unwrap();
+    desk.write(
+        "build.rs",
+        format!("fn main() {{ assert!(std::process::Command::new({script:?}).status().unwrap().success()) }}"),
+    );
+    let path = std::env::var_os("PATH").unwrap();
+    let path = std::env::split_paths(&path).chain(tools::folder().map(|tools| tools.join("bin")));
+    succeed(
+        Command::new(env!("CARGO"))
+            .args(["run", "--quiet", "--release", "--ignore-rust-version"])
+            .env("RUSTC", compiler("thumbv7em-none-eabihf").unwrap())
+            .env("PATH", std::env::join_paths(path).unwrap())
+            .env_remove("CARGO_TARGET_DIR")
+            .current_dir(desk.path("")),
+    )
+}
+
 #[test]
 fn the_example_accounts_for_every_event_at_ten_times_its_limit() {
-    let printed =
-        succeed(Command::new(env!("CARGO")).args(["xtask", "firmware"]).current_dir(checkout()));
+    let printed = run_example();
     let counters = |run: &str| -> [u64; 8] {
         let line = printed.lines().find(|line| line.starts_with(run)).unwrap();
         let numbers = line.split([' ', ',']).filter_map(|word| word.parse().ok());
