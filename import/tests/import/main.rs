@@ -1,6 +1,7 @@
 //! The importers, on files that the real frameworks wrote (see `fixtures/make`) and on broken ones.
 
 mod conventions;
+mod differential;
 mod limits;
 mod mutation;
 mod predictions;

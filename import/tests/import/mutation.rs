@@ -75,7 +75,9 @@ fn no_mutation_panics() {
         std::env::var("TRIGSMITH_MUTATIONS").map_or(MUTATIONS_PER_FILE, |n| n.parse().unwrap());
     let frameworks =
         ["xgboost", "lightgbm", "sklearn", "pytorch", "onnx", "keras", "tmva", "conifer"];
-    let names: Vec<_> = frameworks.into_iter().flat_map(models).collect();
+    // A checksum stops nearly every change to a `.keras` archive, and those of these are large.
+    let bare = ["qkeras", "particles"].into_iter().flat_map(models).filter(|n| n.contains(".h5"));
+    let names: Vec<_> = frameworks.into_iter().flat_map(models).chain(bare).collect();
     let failure = |name: &String| {
         let original = bytes(name);
         (0..count)

@@ -34,7 +34,7 @@ fn unknown_settings_are_named() {
         (TMVA, "BDT::", "Category::", "give the weights file of one"),
         ("tmva/idle_preselection.xml.gz", "BkgVar1=\"0\"", "BkgVar1=\"1\"", "preselection"),
         ("conifer/binary.json.gz", "[[1, 0, 0]", "[[1, 2, 0]", "oblique"),
-        ("keras/dense_legacy_2.h5.gz", "\"Dense\"", "\"QBits\"", "export QONNX"),
+        ("keras/dense_legacy_2.h5.gz", "\"Dense\"", "\"QBits\"", "(QBits): this kind of layer"),
         ("keras/dense_legacy_2.h5.gz", "\"softmax\"", "\"unheard\"", "activation \"unheard\""),
         ("sklearn/trees_boosted.onnx.gz", "LOGISTIC", "PROBITIC", "`post_transform`"),
     ] {

@@ -175,8 +175,8 @@ impl Hgq<'_, '_> {
         let (stored, shape) = (self.stored("")?, parameter_shape(self.layer, x)?);
         let has = [self.layer.flag("scale", true), self.layer.flag("center", true), true, true];
         let [gamma, beta, mean, variance] = self.builder.weights(Weights::Given(&stored), has)?;
-        let (gamma, beta) =
-            (gamma.unwrap_or(Tensor::scalar(1.0)), beta.unwrap_or(Tensor::scalar(0.0)));
+        // Without `center` the source adds 1, where Keras's own layer adds nothing.
+        let [gamma, beta] = [gamma, beta].map(|stored| stored.unwrap_or(Tensor::scalar(1.0)));
         let epsilon = self.layer.number("epsilon").unwrap_or(1e-3) as f32;
         let scale = norm_scale(&gamma, &present(variance), epsilon)?;
         let shift = single(&beta, &single(&present(mean), &scale, |a, b| a * b)?, |a, b| a - b)?;
