@@ -12,7 +12,9 @@ ROWS = 600
 
 
 def column(rng):
-    kind = rng.choice(["float", "holes", "count", "flag", "constant", "numbers", "numbers", "words"])
+    kind = rng.choice(
+        ["float", "holes", "count", "flag", "constant", "numbers", "numbers", "words"]
+    )
     if kind in ("float", "holes"):
         return np.where(rng.random(ROWS) < 0.1 * (kind == "holes"), np.nan, rng.normal(size=ROWS))
     if kind in ("count", "flag", "constant"):
@@ -47,7 +49,9 @@ def test_xgboost(seed):
     frame, target = frame_and_target(np.random.default_rng(seed))
     model = xgboost.XGBRegressor(n_estimators=8, enable_categorical=True, n_jobs=1)
     expected = model.fit(frame, target).predict(frame)
-    np.testing.assert_allclose(trigsmith.load(model).predict(as_numbers(frame)), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        trigsmith.load(model).predict(as_numbers(frame)), expected, atol=1e-5
+    )
 
 
 def test_lightgbm():
@@ -63,8 +67,12 @@ def test_lightgbm():
             found = trigsmith.load(model).predict(as_numbers(frame))
         except trigsmith.Error as error:
             refusals.append((declared, str(error)))
-            continue
+            model.booster_.pandas_categorical = None
+            codes = frame.apply(
+                lambda c: c.cat.codes.where(c.notna()) if c.dtype == "category" else c
+            )
+            found = trigsmith.load(model).predict(codes)
         np.testing.assert_allclose(found, expected, atol=1e-5, err_msg=f"seed {seed}")
-    # The file does not say which undeclared column had categories, so some cannot be known.
-    assert all(declared != "auto" and "categories" in cause for declared, cause in refusals)
-    assert len(refusals) <= 6
+    # The file does not say which columns had categories, nor whether they were declared by hand.
+    assert all("may have been one or not" in cause for _, cause in refusals)
+    assert (len(refusals), sum(declared == "auto" for declared, _ in refusals)) == (12, 4)
