@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from common import CHECKOUT, Word, print_table, shared, trigsmith
 
 # Model, score error, and the LUTs of conifer 1.11, TreeLUT and alkaid 0.8.2. Yosys 0.69 repeats

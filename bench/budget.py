@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-from common import print_table, shared, trigsmith
 from sklearn.metrics import roc_auc_score
+
+from common import print_table, shared, trigsmith
 
 # HGQ2 0.2's table layers on magic, through alkaid: LUTs, and the test AUC that we must reach there.
 PEER = {543: 0.917, 659: 0.922, 1250: 0.928}

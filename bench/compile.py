@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xgboost
+
 from common import print_table, shared, trigsmith
 
 FEATURES = 16

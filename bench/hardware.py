@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from common import Word, print_table, shared, trigsmith
 
 Rows = Iterator[list[object]]

@@ -23,8 +23,9 @@ import tl2cgen
 import treelite
 import xgboost
 import ydf
-from common import CHECKOUT, print_table, run, shared, trigsmith
 from onnx import helper, numpy_helper
+
+from common import CHECKOUT, print_table, run, shared, trigsmith
 
 CACHE = CHECKOUT / "target" / "bench" / "host"
 ROWS = 20_000

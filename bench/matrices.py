@@ -3,6 +3,7 @@
 import subprocess
 
 import numpy as np
+
 from common import CHECKOUT, print_table
 
 # The adders of da4ml 0.6 for the same matrices.

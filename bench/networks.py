@@ -10,12 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import print_table, shared, trigsmith
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from common import print_table, shared, trigsmith
 
 # The data set, its features (all if none), and the hidden layers (logistic regression if none).
 CASES: list[tuple[str, list[str], list[int]]] = [

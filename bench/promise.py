@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+
 from common import TRIGSMITH, Word, print_table, trigsmith
 
 Draw = Callable[[np.random.Generator, np.ndarray], np.ndarray]

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import xgboost
-from common import print_table, shared
 
 import trigsmith
+from common import print_table, shared
 
 MODELS = ["magic_xgb_100x4", "higgs_xgb_100x4", "digits_xgb_20x3"]
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import uproot
+
 from common import CHECKOUT, print_table, run, shared, trigsmith
 
 ROWS = 10_000_000

@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import Word, print_table, run, shared, trigsmith
 from reading import ROWS, event_file
+
+from common import Word, print_table, run, shared, trigsmith
 
 MODEL = shared("models/magic_xgb_100x4.json")
 

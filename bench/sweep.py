@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from common import Run, Word, print_table, run, trigsmith
 
 SIZES = [100, 100_000, 1_000_000]

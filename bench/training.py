@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+
 from common import CHECKOUT, print_table, run, shared, trigsmith
 
 KEPT = CHECKOUT / "target" / "bench" / "training"

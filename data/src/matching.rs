@@ -111,7 +111,10 @@ impl<'a> Header<'a> {
     ) -> Features {
         let column = |label: &String| {
             let spellings = ["_", ""].map(|joint| label.replace('[', joint).replace(']', ""));
-            [label.clone()].into_iter().chain(spellings).find(|name| matches!(self.look_up(name, ""), Ok(Some(_))))
+            [label.clone()]
+                .into_iter()
+                .chain(spellings)
+                .find(|name| matches!(self.look_up(name, ""), Ok(Some(_))))
         };
         let found: Vec<Option<String>> = labels.iter().map(column).collect();
         let by_place = Features::Count(labels.len());

@@ -1,5 +1,6 @@
 import keras
 import numpy as np
+import pytest
 from conftest import FEATURES, command, contents, score_error
 
 import trigsmith
@@ -24,3 +25,12 @@ def test_keras(events, csv, tmp_path):
     options = ["--data", csv, "--exclude", "label,w", "--emit", "rust", "-o", tmp_path / "theirs"]
     command("compile", tmp_path / "model.keras", *options)
     assert contents(tmp_path / "ours") == contents(tmp_path / "theirs")
+
+
+def test_two_attentions_on_one_masked_tensor_are_refused():
+    particles = keras.Input((3, 2))
+    masked = keras.layers.Masking()(particles)
+    heads = [keras.layers.MultiHeadAttention(1, 2)(masked, masked) for _ in range(2)]
+    pooled = [keras.layers.GlobalAveragePooling1D()(head) for head in heads]
+    with pytest.raises(trigsmith.Error, match="same masked tensor"):
+        trigsmith.load(keras.Model(particles, pooled))

@@ -60,7 +60,11 @@ class Maker:
             lambda: ops.mean(ops.stack([a, b], axis=1), axis=1),
             lambda: layers.Softmax()(a) + b,
         ]
-        return self.nested(pool, depth) if depth < 2 and self.rng.random() < 0.2 else self.pick(steps)()
+        return (
+            self.nested(pool, depth)
+            if depth < 2 and self.rng.random() < 0.2
+            else self.pick(steps)()
+        )
 
     def body(self, inputs, depth):
         pool = [sum((k + 1.0) * x for k, x in enumerate(inputs)), *inputs]

@@ -1,6 +1,6 @@
 """Live models. Each is saved in its framework's own format and read as the command line would.
 
-A framework is imported only for its own models: a model is known by the classes that it derives from.
+A model is known by the classes that it derives from, so no framework is imported in vain.
 """
 
 import copy

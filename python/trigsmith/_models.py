@@ -34,7 +34,9 @@ class _Model:
         """The names of the inputs, if they have any."""
         return self._handle.features
 
-    def predict(self, x: Data, raw: bool = False, **options: Unpack[EventOptions]) -> NDArray[np.float64]:
+    def predict(
+        self, x: Data, raw: bool = False, **options: Unpack[EventOptions]
+    ) -> NDArray[np.float64]:
         """What the source framework predicts, or with `raw` the scores before the link.
 
         The result has a value for each event, or a row if the model has several outputs.
@@ -48,7 +50,9 @@ class _Model:
             scores = self._handle.predict(*prepare(x, options), raw)
         return scores if self._outputs == 1 else scores.reshape(-1, self._outputs)
 
-    def report(self, data: Data | None = None, executor: Any = None, **options: Unpack[ReportOptions]) -> Report:
+    def report(
+        self, data: Data | None = None, executor: Any = None, **options: Unpack[ReportOptions]
+    ) -> Report:
         """Finds the cut for a rate, the signal that it keeps, and what fixed point changed.
 
         With an `executor`, such as a Dask client, each file of `data` is a task.
@@ -61,8 +65,8 @@ class _Model:
         study, forms = _native.begin_study(self._handle, parts[0]), None
         while forms is None:
             tasks = [executor.submit(_accumulate, self, study, words) for words in parts]
-            parts = (task.result() for task in tasks)
-            study, forms = _native.end_round(self._handle, study, parts, self._folder)
+            results = (task.result() for task in tasks)
+            study, forms = _native.end_round(self._handle, study, results, self._folder)
         return Report(*forms)
 
     def __repr__(self) -> str:

@@ -11,7 +11,18 @@ from numpy.typing import ArrayLike
 from ._data import File
 
 Kind = Literal[
-    "bdt", "adaboost", "forest", "bagging", "tree", "qda", "knn", "linear", "logistic", "mlp", "cnn", "deepset"
+    "bdt",
+    "adaboost",
+    "forest",
+    "bagging",
+    "tree",
+    "qda",
+    "knn",
+    "linear",
+    "logistic",
+    "mlp",
+    "cnn",
+    "deepset",
 ]
 Column = str | ArrayLike | None
 """A column's name or, with events in memory, a value for each event."""

@@ -39,7 +39,8 @@ pub fn all() -> Result<()> {
     firmware::build_runtime()?;
     thread::scope(|scope| {
         let in_python = scope.spawn(|| python::pytest(&python, &[]).read());
-        let in_rust = cargo().args(["test", "--workspace", "--profile", "whole"]).run();
+        let in_rust =
+            cargo().args(["test", "--workspace", "--profile", "whole", "--no-fail-fast"]).run();
         println!("{}", in_python.join().expect("running pytest does not panic")?);
         in_rust
     })

@@ -51,6 +51,13 @@ impl Builder<'_> {
 
     pub fn attention(&mut self, layer: Layer, path: &[Place], call: &Call) -> Result<Tensor> {
         let inputs = operands(layer, call)?;
+        if inputs.iter().any(|x| self.attended.contains(x)) {
+            unsupported!(
+                "an earlier attention layer reads the same masked tensor, and Keras 3 then drops \
+                 its mask: state the mask as `attention_mask` alone"
+            );
+        }
+        self.attended.extend(inputs.iter().filter(|x| x.mask.is_some()).cloned());
         let each = 1 + usize::from(layer.flag("use_bias", true));
         let project = |this: &mut Self, at: usize, equation, x: &Tensor| {
             let weights = match [PARTS[at].into(), format!("_{}", PARTS[at])]

@@ -19,6 +19,8 @@ pub struct Builder<'a> {
     /// How many layers have been called.
     pub calls: usize,
     pub has_quantisers: bool,
+    /// The masked tensors that attention has read.
+    pub attended: Vec<Tensor>,
     /// The layers that a source with quantisers still computes in floating point.
     pub float_steps: Vec<String>,
 }

@@ -106,8 +106,15 @@ fn build(
         }
     }
     let (is_keras_2, float_steps) = (version.starts_with("2."), vec![]);
-    let mut builder =
-        Builder { net, store, is_keras_2, calls: 0, has_quantisers: false, float_steps };
+    let mut builder = Builder {
+        net,
+        store,
+        is_keras_2,
+        calls: 0,
+        has_quantisers: false,
+        attended: vec![],
+        float_steps,
+    };
     let outputs = builder.model(model, &Call::on(inputs), &[])?;
     outputs.iter().try_for_each(masks::check_defined).at(|| "its output")?;
     let Builder { net, has_quantisers, mut float_steps, .. } = builder;

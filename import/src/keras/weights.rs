@@ -16,6 +16,11 @@ pub struct Place<'a> {
     pub number: Option<usize>,
 }
 
+/// What Keras 2.14 calls the group of a model's layers.
+const TRACKED: &str = "_layer_checkpoint_dependencies";
+/// Groups may link to each other in a circle.
+const MOST_SEARCHED: usize = 2000;
+
 pub struct Store(File);
 
 /// Where a layer's weights are.
@@ -55,7 +60,9 @@ impl Store {
         let groups = self.0.root().groups().map_err(damaged)?;
         let has = |name: &str| groups.iter().any(|group| group == name);
         let (group, names) = match (has("vars"), has("model_weights")) {
-            (true, _) => self.by_class(path, "")?,
+            (true, _) => {
+                self.by_class(path, "").or_else(|absent| self.shared(path).ok_or(absent))?
+            }
             (false, true) => self.by_name("model_weights/", path)?,
             (false, false) => self.by_name("", path)?,
         };
@@ -75,17 +82,36 @@ impl Store {
 
     /// Keras 3 files weights under the layer's class and number, and ignores its name.
     fn by_class(&self, path: &[Place], part: &str) -> Result<(Group, Vec<String>)> {
+        let is_tracked = self.0.group(TRACKED).is_ok();
+        let layers = if is_tracked { TRACKED } else { "layers" };
         let step = |place: &Place| match (snake_case(place.layer.class()), place.number) {
-            (class, Some(0)) => format!("layers/{class}/"),
-            (class, Some(number)) => format!("layers/{class}_{number}/"),
+            (class, Some(0)) => format!("{layers}/{class}/"),
+            (class, Some(number)) => format!("{layers}/{class}_{number}/"),
             (_, None) => "layer/".into(),
         };
         let group = self
             .0
             .group(&(path.iter().map(step).collect::<String>() + part + "vars"))
             .map_err(damaged)?;
-        let count = group.datasets().map_err(damaged)?.len();
-        Ok((group, (0..count).map(|number| number.to_string()).collect()))
+        numbered(group)
+    }
+
+    /// A layer that several models share is filed once, under the first. Only its name finds it.
+    fn shared(&self, path: &[Place]) -> Option<(Group, Vec<String>)> {
+        let name = path.last()?.layer.name();
+        let (mut places, mut visited, mut found) = (vec![String::new()], 0, vec![]);
+        while let Some(place) = places.pop() {
+            let vars = self.0.group(&format!("{place}vars")).ok();
+            found.extend(vars.filter(|vars| texts(vars, "name").is_ok_and(|own| own == [name])));
+            let inner = self.0.group(&format!("{place}layers")).and_then(|layers| layers.groups());
+            places.extend(inner.into_iter().flatten().map(|at| format!("{place}layers/{at}/")));
+            visited += 1;
+            if visited > MOST_SEARCHED {
+                return None;
+            }
+        }
+        let [group] = found.try_into().ok()?;
+        numbered(group).ok()
     }
 
     /// The older layout has a group for each outer layer, which an inner model's layers share.
@@ -101,6 +127,11 @@ impl Store {
         }
         Ok((group, names))
     }
+}
+
+fn numbered(group: Group) -> Result<(Group, Vec<String>)> {
+    let count = group.datasets().map_err(damaged)?.len();
+    Ok((group, (0..count).map(|number| number.to_string()).collect()))
 }
 
 fn read(group: &Group, names: &[String]) -> Result<Vec<Tensor>> {

@@ -1,7 +1,7 @@
 //! Dense, convolution and pooling layers. Images are `[1, columns, channels]` or
 //! `[1, rows, columns, channels]`.
 
-use super::{Cell, Net, Tensor, shortest};
+use super::{Cell, Net, Tensor};
 use crate::limits::count_values;
 use crate::{Error, Result};
 use trigsmith_model::{MAX_WIDTH, Op, Pooling, Window};
@@ -175,7 +175,10 @@ fn split_steps(tensor: &Tensor, per_row: usize) -> Result<(Vec<f32>, Tensor)> {
     if !weights.iter().all(|weight| weight.is_finite()) {
         invalid!("a weight is infinite or NaN");
     }
-    Ok((weights, Tensor::of(shortest(steps))))
+    if steps.iter().all(|&step| step == steps[0]) {
+        steps.truncate(1);
+    }
+    Ok((weights, Tensor::of(steps)))
 }
 
 /// Takes a border that changes no result, from a padding layer, off the image and into the window's

@@ -56,3 +56,19 @@ fn a_name_is_no_formula_in_the_map_of_links() {
     desk.ok("patterns write fw -o patterns");
     assert!(desk.read("patterns/links.csv").contains("input,'=1+2,"));
 }
+
+#[test]
+fn a_port_may_be_given_as_its_hls_type() {
+    let desk = desk();
+    let declare = |name: &str| desk.write("ports.toml", format!("[inputs.eta]\ntype = {name:?}\n"));
+    declare("ap_fixed<6,4>");
+    desk.write("events.csv", "jet pt,eta\n29,0.49\n29,-0.01\n29,100\n");
+    desk.ok("compile m.json --ports ports.toml --emit rust -o fw");
+    let rows = desk.ok("predict fw --data events.csv --codes").rows();
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row[1])), [1.0, -1.0, 31.0]);
+    for (name, cause) in [("ap_fixed<6,4,AP_RND,AP_SAT_SYM>", "AP_SAT_SYM"), ("float", "ap_fixed")]
+    {
+        declare(name);
+        desk.refused("compile m.json --ports ports.toml -o fw", &[cause]);
+    }
+}
