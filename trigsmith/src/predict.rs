@@ -133,6 +133,7 @@ impl Compiled {
 
     /// For each row of features, the codes of all input ports and then of all output ports. The
     /// threshold inputs take `thresholds`, or 0.
+    #[cfg(feature = "cli")]
     pub(crate) fn codes(&self, rows: &[f64], thresholds: &[f64]) -> Encoded<Vec<i64>> {
         let (ins, outs) = (self.program.inputs.len(), self.program.outputs.len());
         let mut results = vec![0; rows.len() / self.model.inputs.len() * (ins + outs)];
