@@ -18,7 +18,8 @@ use anyhow::{Result, bail};
 const USAGE: &str = "usage: cargo xtask COMMAND
 
   setup            install the tools that the tests need into .tools/
-  test [ARGS]      set up, then run all tests; with ARGS, only the Rust tests that they pick
+  test [ARGS]      set up, then run all tests but the long ones; with ARGS, the Rust tests that they pick
+  long             set up, then run the longest searches and simulations
   quick            run the Rust tests that need no other tool and no long search
   pytest [ARGS]    test the Python package; ARGS go to pytest
   lint             check all Python code with ruff, and its source with mypy
@@ -31,6 +32,7 @@ fn main() -> Result<()> {
         Some(("setup", [])) => setup::install(),
         Some(("test", [])) => test::all(),
         Some(("test", rest)) => test::picked(rest),
+        Some(("long", [])) => test::long(),
         Some(("quick", [])) => test::quick(),
         Some(("lint", [])) => lint::python(),
         Some(("pytest", rest)) => python::test(rest),

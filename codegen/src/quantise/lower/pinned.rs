@@ -3,7 +3,7 @@
 use super::regrid::{Grid, nearest};
 use super::{Lowering, Quantisation, Signal};
 use crate::fixed::{Format, Op, Range, Rescale, Rounding, Table, Value, Width, repeating};
-use crate::quantise::grid::{exact_step, first_failing, log2, shortest_repeat};
+use crate::quantise::grid::{exact_step, first_failing, is_power, log2, shortest_repeat};
 use crate::{Error, Result};
 
 /// The most result codes whose edges are each checked when a multiplier is searched for.
@@ -123,6 +123,7 @@ impl Lowering<'_> {
             }
             // A source scales by a real number, as in batch norm, in floating point.
             let is_float_step = exact_step([element.scale / format.step], 12).is_none()
+                && is_power(format.step)
                 && format.bits > MOST_LEVELS.ilog2();
             let must_be_exact = x.pinned && element.error_bound == 0.0 && !is_float_step;
             let lean = lean(element, format).filter(|_| !must_be_exact);

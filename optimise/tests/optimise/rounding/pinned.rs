@@ -53,18 +53,14 @@ fn pinned_models_are_reproduced_bit_for_bit_in_every_rounding() {
 }
 
 #[test]
-fn a_wide_format_on_an_unrelated_step_is_a_float_step_with_a_bound() {
+fn a_format_that_cannot_be_reproduced_is_refused_by_name() {
     let wide = Format { rounding: Rounding::TowardZero, ..format(24, true, 0.3, 0.0) };
     let ops = [
         Op::Quantise { input: Value::INPUTS, formats: vec![format(24, true, 0.25, 0.0)] },
         Op::Quantise { input: Value(1), formats: vec![wide] },
     ];
-    let model = model(Task::Regression, 1, ops);
-    let quantised = compile(&model, &[], &[]).unwrap();
-    let bound = quantised.bounds.unwrap()[0];
-    let rows: Vec<f64> = (-2000..2000).map(|code| f64::from(code) * 1000.25).collect();
-    let mut pairs = scores(&quantised.program, &rows).into_iter().zip(model.scores(&rows));
-    assert!(bound <= 1.0 && pairs.all(|(ours, float)| (ours - float).abs() <= bound), "{bound}");
+    let message = compile(&model(Task::Regression, 1, ops), &[], &[]).err().unwrap().to_string();
+    assert!(message.contains("operation 2") && message.contains("TowardZero"), "{message}");
 }
 
 #[test]
