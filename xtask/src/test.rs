@@ -31,16 +31,19 @@ const SLOW: [&str; 18] = [
 ];
 
 /// The longest searches and simulations. Each feature has shorter tests as well.
-const LONG: [&str; 13] = [
+const LONG: [&str; 16] = [
     "a_budget_that_is_too_small_names_one_that_works",
     "a_limit_on_lost_signal_holds_on_fresh_events",
     "a_narrower_student",
     "a_regression_keeps_declared_ports",
     "a_sweep_writes_each_model",
+    "a_tolerance_buys_luts_or_instructions",
     "deep_trees_with_vector_leaves_shrink",
+    "higgs_models_keep_their_auc",
     "monotonic_constraints_hold_in_fixed_point",
     "synth_counts_as_the_area_script_does",
     "the_large_forest_verifies",
+    "the_other_small_models_verify",
     "the_shared_models_keep_their_bits_and_their_targets",
     "tolerance::the_result_is_the_same_on_any_number_of_threads",
     "unoptimised_modules_give_the_interpreters_bits",

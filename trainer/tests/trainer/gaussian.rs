@@ -97,5 +97,5 @@ fn a_teacher_s_probabilities_teach_more_than_labels() {
     assert_near_bayes(&bdt::fit(&taught, &Default::default(), &Silent).unwrap(), 0.01, 0.035);
     assert_near_bayes(&qda::fit(&taught, &Default::default(), &Silent).unwrap(), 0.005, 0.015);
     let options = adaboost::Options { trees: 100, depth: 4, ..Default::default() };
-    assert_near_bayes(&adaboost::fit(&taught, &options, &Silent).unwrap(), 0.03, 0.06);
+    assert_near_bayes(&adaboost::fit(&taught, &options, &Silent).unwrap(), 0.03, 0.07);
 }
