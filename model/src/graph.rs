@@ -158,6 +158,16 @@ pub fn repeating<T>(list: &[T], element: usize) -> &T {
     &list[element % list.len()]
 }
 
+/// The shortest list that gives `list` when it is [`repeating`].
+pub fn shortest_repeat<T: PartialEq>(mut list: Vec<T>) -> Vec<T> {
+    let length = list.len();
+    let repeats = |&period: &usize| {
+        length.is_multiple_of(period) && list[period..] == list[..length - period]
+    };
+    list.truncate((1..length).find(repeats).unwrap_or(length));
+    list
+}
+
 impl Op {
     /// The values that the operation reads.
     pub fn operands(&self) -> Vec<Value> {

@@ -22,7 +22,7 @@ pub use eval::Evaluator;
 pub use forest::{Child, Forest, Growth, Split, Test, Tree};
 pub use format::{Format, Rounding};
 pub use function::Function;
-pub use graph::{Input, Lookup, Model, Op, Pooling, Task, Value, repeating};
+pub use graph::{Input, Lookup, Model, Op, Pooling, Task, Value, repeating, shortest_repeat};
 pub use link::{Head, Link};
 pub use neighbours::{Distance, Neighbours};
 pub use pinned::Firmware;

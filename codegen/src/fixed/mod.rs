@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use trigsmith_model::json::Stored;
 pub use trigsmith_model::{
     Child, Forest, Format, Growth, Pooling, Rounding, Split, Test, Tree, Value, Window, repeating,
+    shortest_repeat,
 };
 
 pub use self::builder::Builder;

@@ -61,20 +61,10 @@ pub(super) fn first_failing(low: i64, high: i64, passes: impl Fn(i64) -> bool) -
     low
 }
 
-/// The shortest list that repeats to give `list`.
-pub(super) fn shortest_repeat<T: PartialEq>(mut list: Vec<T>) -> Vec<T> {
-    let length = list.len();
-    let repeats = |&period: &usize| {
-        length.is_multiple_of(period) && list[period..] == list[..length - period]
-    };
-    let period = (1..length).find(repeats).unwrap_or(length);
-    list.truncate(period);
-    list
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixed::shortest_repeat;
 
     #[test]
     fn grids_are_found_exactly() {

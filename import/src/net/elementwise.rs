@@ -1,8 +1,8 @@
 //! Operations on each element. On constants they are worked out at once.
 
-use super::{Net, Reduction, Tensor, common_shape, placed, scatter, shortest};
+use super::{Net, Reduction, Tensor, common_shape, placed, scatter};
 use crate::Result;
-use trigsmith_model::{Function, Op, Value};
+use trigsmith_model::{Function, Op, Value, shortest_repeat};
 
 impl Net {
     /// Appends the operation that `make` gives for `x` and for constants in the value's order.
@@ -32,7 +32,7 @@ impl Net {
             return sum.reshape(x.shape());
         }
         self.each(x, [scale, shift], |input, [scale, shift]| {
-            Ok(Op::Affine { input, scale: shortest(scale), shift: shortest(shift) })
+            Ok(Op::Affine { input, scale: shortest_repeat(scale), shift: shortest_repeat(shift) })
         })
     }
 
@@ -209,14 +209,16 @@ impl Net {
 
     /// Replaces NaN with `values`.
     pub fn fill(&mut self, x: &Tensor, values: &Tensor) -> Result<Tensor> {
-        self.each(x, [values], |input, [values]| Ok(Op::Fill { input, values: shortest(values) }))
+        self.each(x, [values], |input, [values]| {
+            Ok(Op::Fill { input, values: shortest_repeat(values) })
+        })
     }
 }
 
 /// An end that single precision cannot pass is open.
 pub(super) fn clip(input: Value, limits: Vec<[f64; 2]>) -> Result<Op> {
     let open = |end: f64| if end.abs() >= f32::MAX.into() { f64::MAX.copysign(end) } else { end };
-    let limits = shortest(limits.into_iter().map(|ends| ends.map(open)).collect());
+    let limits = shortest_repeat(limits.into_iter().map(|ends| ends.map(open)).collect());
     if let Some([min, max]) = limits.iter().find(|[min, max]| min > max) {
         invalid!("it clips to the empty range from {min} to {max}");
     }

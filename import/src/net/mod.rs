@@ -175,12 +175,3 @@ fn scatter<T: Copy>(items: &[T], places: &[usize]) -> Vec<T> {
     }
     result
 }
-
-/// The shortest list that gives `list` when repeated.
-fn shortest<T: PartialEq>(mut list: Vec<T>) -> Vec<T> {
-    let len = list.len();
-    let repeats =
-        |&period: &usize| len.is_multiple_of(period) && list[period..] == list[..len - period];
-    list.truncate((1..len).find(repeats).unwrap_or(len));
-    list
-}

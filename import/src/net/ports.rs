@@ -1,9 +1,7 @@
 //! Gives ports to a model whose quantisers each read a part of its inputs, or the same input in
 //! several ways.
 
-use trigsmith_model::{Format, Model, Op, Rounding, Value, repeating};
-
-use super::shortest;
+use trigsmith_model::{Format, Model, Op, Rounding, Value, repeating, shortest_repeat};
 
 /// Puts one quantiser on all the inputs, if that changes no result. Says whether the model has one.
 pub fn pin_ports(model: &mut Model) -> bool {
@@ -48,7 +46,8 @@ fn front(model: &Model) -> Option<Op> {
         };
         sources.push(source);
     }
-    let formats = shortest(readers.iter().map(|formats| serving(formats)).collect::<Option<_>>()?);
+    let formats =
+        shortest_repeat(readers.iter().map(|formats| serving(formats)).collect::<Option<_>>()?);
     let input = Value::INPUTS;
     sources[model.output().0].is_none().then_some(())?;
     Some(if wraps? { Op::Wrap { input, formats } } else { Op::Quantise { input, formats } })

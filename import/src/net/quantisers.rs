@@ -1,10 +1,10 @@
 //! A source's own quantisers, for weights and for activations.
 
 use super::elementwise::clip;
-use super::{Cell, Net, Tensor, shortest};
+use super::{Cell, Net, Tensor};
 use crate::boundary::single;
 use crate::{Error, Result};
-use trigsmith_model::{Format, Lookup, Op, Overflow, Rounding, Value};
+use trigsmith_model::{Format, Lookup, Op, Overflow, Rounding, Value, shortest_repeat};
 
 /// `(round(clamp(x / step + zero)) - zero) * step`. One signed bit gives `-step` or `step`.
 #[derive(Clone, Copy)]
@@ -121,7 +121,8 @@ impl Net {
     ) -> Result<Tensor> {
         let entries = Tensor::of((0..x.len()).map(|cell| (cell % list.len()) as f64));
         self.each(x, [&entries.reshape(x.shape())?], |input, [entries]| {
-            let entries = shortest(entries.into_iter().map(|at| &list[at as usize]).collect());
+            let entries =
+                shortest_repeat(entries.into_iter().map(|at| &list[at as usize]).collect());
             make(input, entries.into_iter().cloned().collect())
         })
     }
@@ -146,7 +147,7 @@ impl Net {
                 format.single_precision |= zero != 0.0 && input == Value::INPUTS;
                 Ok(format)
             });
-            Ok(Op::Quantise { input, formats: shortest(formats.collect::<Result<_>>()?) })
+            Ok(Op::Quantise { input, formats: shortest_repeat(formats.collect::<Result<_>>()?) })
         })?;
         if !quantiser.narrow || quantiser.is_bipolar() {
             return Ok(rounded);

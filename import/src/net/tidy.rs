@@ -1,7 +1,6 @@
 //! Drops what the output does not need, and joins operations that exporters split.
 
-use super::shortest;
-use trigsmith_model::{Function, Model, Op, Value, repeating};
+use trigsmith_model::{Function, Model, Op, Value, repeating, shortest_repeat};
 
 /// The model that ends at `output`.
 pub fn tidy(model: Model, output: Value) -> Model {
@@ -47,8 +46,8 @@ fn absorb(op: &mut Op, next: &Op, width: usize) -> bool {
             Op::Affine { scale, shift, .. },
         ) => {
             let scaled = |list: &[f64], i| repeating(list, i) * repeating(scale, i);
-            *inner_scale = shortest((0..width).map(|i| scaled(inner_scale, i)).collect());
-            *inner_shift = shortest(
+            *inner_scale = shortest_repeat((0..width).map(|i| scaled(inner_scale, i)).collect());
+            *inner_shift = shortest_repeat(
                 (0..width).map(|i| scaled(inner_shift, i) + repeating(shift, i)).collect(),
             );
         }

@@ -3,8 +3,8 @@
 use super::regrid::{Grid, Need};
 use super::{Lowering, Quantisation, Signal};
 use crate::Result;
-use crate::fixed::{Op, Range, Replacement, Rescale, Value, repeating};
-use crate::quantise::grid::{exact_step, first_failing, power_above, shortest_repeat};
+use crate::fixed::{Op, Range, Replacement, Rescale, Value, repeating, shortest_repeat};
+use crate::quantise::grid::{exact_step, first_failing, power_above};
 
 /// The widest terms that an exact sum may be given.
 const EXACT_BITS: i32 = 40;

@@ -1,8 +1,7 @@
 //! Folds the addend of a requantisation into the sum before it, which saves an adder.
 
 use crate::Result;
-use crate::fixed::{Op, Program, Value};
-use crate::quantise::grid::shortest_repeat;
+use crate::fixed::{Op, Program, Value, shortest_repeat};
 
 /// Moves the addend of each plain requantisation into the bias of the sum that only it reads.
 pub(super) fn fold_addends(program: Program) -> Result<Program> {

@@ -6,8 +6,8 @@ use super::regrid::{Grid, Need};
 use super::weights::{Layer, Rounded};
 use super::{Lowering, Quantisation, Signal};
 use crate::Result;
-use crate::fixed::{Op, Pooling, Value, Window};
-use crate::quantise::grid::{is_whole, shortest_repeat};
+use crate::fixed::{Op, Pooling, Value, Window, shortest_repeat};
+use crate::quantise::grid::is_whole;
 
 impl Lowering<'_> {
     pub(super) fn filters(

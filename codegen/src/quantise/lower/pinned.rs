@@ -2,8 +2,10 @@
 
 use super::regrid::{Grid, nearest};
 use super::{Lowering, Quantisation, Signal};
-use crate::fixed::{Format, Op, Range, Rescale, Rounding, Table, Value, Width, repeating};
-use crate::quantise::grid::{exact_step, first_failing, is_power, log2, shortest_repeat};
+use crate::fixed::{
+    Format, Op, Range, Rescale, Rounding, Table, Value, Width, repeating, shortest_repeat,
+};
+use crate::quantise::grid::{exact_step, first_failing, is_power, is_whole, log2};
 use crate::{Error, Result};
 
 /// The most result codes whose edges are each checked when a multiplier is searched for.
@@ -66,9 +68,10 @@ impl Lowering<'_> {
 
     pub(super) fn truncate(&mut self, input: Value) -> Result<Signal> {
         let x = &self.signals[input.0];
-        let is_whole =
-            |e: &Quantisation| [e.scale, e.shift, e.min, e.max].iter().all(|&x| x == x.trunc());
-        if x.is_exact() && x.elements.iter().all(is_whole) {
+        let stays = |e: &Quantisation| {
+            [e.scale, e.shift, e.min, e.max].into_iter().all(|x| is_whole(x) || x.is_infinite())
+        };
+        if x.is_exact() && x.elements.iter().all(stays) {
             return Ok(x.clone());
         }
         let reach =
@@ -86,13 +89,7 @@ impl Lowering<'_> {
                 let format = repeating(formats, i);
                 let codes =
                     (range.low..=range.high).flat_map(|code| format.encode(element.at(code)));
-                let error_bound = if element.error_bound == 0.0 {
-                    0.0
-                } else {
-                    element.error_bound + format.step
-                };
-                let table = Table { first: range.low, values: codes.collect() };
-                (table, Quantisation::new(format.step, format.offset, error_bound))
+                (Table { first: range.low, values: codes.collect() }, rounded(element, format))
             };
             let (tables, elements) = elements().map(table).unzip();
             let value =
@@ -114,12 +111,7 @@ impl Lowering<'_> {
         let rescale = |(i, (element, &range)): (usize, (&Quantisation, &Range))| {
             let format = repeating(formats, i);
             if let Some(rescale) = exact(element, range, format) {
-                let error_bound = if element.error_bound == 0.0 {
-                    0.0
-                } else {
-                    element.error_bound + format.step
-                };
-                return Ok((rescale, Quantisation::new(format.step, format.offset, error_bound)));
+                return Ok((rescale, rounded(element, format)));
             }
             // A source scales by a real number, as in batch norm, in floating point.
             let is_float_step = exact_step([element.scale / format.step], 12).is_none()
@@ -156,6 +148,12 @@ impl Lowering<'_> {
         let (rescales, elements) = pairs.map(rescale).collect::<Result<(Vec<_>, Vec<_>)>>()?;
         self.requantise(x, rescales, elements)
     }
+}
+
+/// An element after the format's own rounding. One that was approximate may now be a step further off.
+fn rounded(element: &Quantisation, format: &Format) -> Quantisation {
+    let widening = if element.error_bound == 0.0 { 0.0 } else { format.step };
+    Quantisation::new(format.step, format.offset, element.error_bound + widening)
 }
 
 /// The part of a step to add so that rounding to nearest acts as the format's rounding does, ties

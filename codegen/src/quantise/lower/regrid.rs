@@ -1,11 +1,9 @@
 //! Moves a signal onto another grid, by one requantisation.
 
 use super::{Lowering, Quantisation, Signal};
-use crate::fixed::{Format, Headroom, Op, Range, Rescale, Value};
+use crate::fixed::{Format, Headroom, Op, Range, Rescale, Value, shortest_repeat};
 use crate::quantise::Spread;
-use crate::quantise::grid::{
-    coarsening_to_narrow, exact_step, log2, power_above, power_below, shortest_repeat,
-};
+use crate::quantise::grid::{coarsening_to_narrow, exact_step, log2, power_above, power_below};
 use crate::{Error, Result};
 
 /// How many times as far from its mean as any typical event a value may go before it saturates,

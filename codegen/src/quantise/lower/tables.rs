@@ -4,8 +4,8 @@ use trigsmith_model::{Function, Lookup};
 
 use super::regrid::Grid;
 use super::{Lowering, Quantisation, Signal};
-use crate::fixed::{Format, Op, Range, Rescale, Table, Value, repeating};
-use crate::quantise::grid::{exact_step, first_failing, shortest_repeat};
+use crate::fixed::{Format, Op, Range, Rescale, Table, Value, repeating, shortest_repeat};
+use crate::quantise::grid::{exact_step, first_failing};
 use crate::{Error, Result};
 
 const MOST_ENTRIES: i64 = 1 << 16;
