@@ -15,7 +15,7 @@ use crate::sample::{DistillationSet, draw_by_weight};
 
 /// The rows to fit, real and synthetic, unless they would hold more values or scores than this.
 const ROWS: usize = 1 << 16;
-const MAX_VALUES: usize = 1 << 22;
+const MAX_VALUES: usize = 1 << 24;
 /// The most rows that stand for an input's distribution.
 const SAMPLE: usize = 1 << 14;
 /// The most rows on each side of a threshold that it is tried on, and about the most in all.

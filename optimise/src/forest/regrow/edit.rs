@@ -7,7 +7,7 @@ use super::levels::Scale;
 use super::scan::{self, Histogram, Packed};
 use super::shape::{Fork, LEAVES, Shape, Signal};
 
-/// The most grids that one search for a fork tries.
+/// The grids that one search for a fork tries, unless that is under a twelfth of them.
 const GRIDS_TRIED: usize = 12;
 
 /// One table, and the rows as it sees them.
@@ -150,7 +150,7 @@ impl<'a> Editor<'a> {
     fn grown(&self, scale: Scale, turn: usize) -> Option<Shape> {
         let (shape, gain) = (&self.table.shape, scale.gain());
         // At this depth a tree's leaf can still be told from the bits that an adder has to spare.
-        let deepest = self.design.prices().fabric().addend_inputs;
+        let deepest = self.design.prices().fabric().table_inputs;
         let has_room =
             |&leaf: &usize| shape.leaves() < LEAVES && shape.path(leaf).count() < deepest;
         let any = Signal { grid: 0, cut: 0 };
@@ -160,7 +160,7 @@ impl<'a> Editor<'a> {
         let places: Vec<_> = leaves.chain(twigs.map(|f| (f.first..f.end, shape.clone()))).collect();
 
         let relevant = &self.design.encoding.relevant[self.table.output];
-        let tried = relevant.len().min(GRIDS_TRIED);
+        let tried = relevant.len().min(GRIDS_TRIED.max(relevant.len() / 12));
         let charge = self.charges.shape(shape);
         let mut best = (0.01 * self.multiplier, None);
         for grid in (0..tried).map(|at| relevant[(turn * tried + at) % relevant.len()]) {

@@ -5,6 +5,8 @@ use super::shape::LEAVES;
 
 /// The most bits of a level.
 const MAX_BITS: u32 = u8::BITS;
+/// The most that a scale may reach past its values.
+const SPARE_BITS: u32 = 2;
 /// Each leaf is fitted as if it had this much more weight that asks for 0.
 const PRIOR_WEIGHT: f32 = 2.0;
 
@@ -104,7 +106,9 @@ impl Levels {
             0 => (1..=MAX_BITS, Scale::covering(low, high)),
             bits => ((bits - 1).max(1)..=(bits + 1).min(MAX_BITS), near),
         };
-        let span = around.bits + around.exponent;
+        // Leaves that are all alike gain the same on any scale, which must not let it grow without end.
+        let needed = Scale::covering(low, high);
+        let span = (around.bits + around.exponent).min(needed.bits + needed.exponent + SPARE_BITS);
         // The leaf with the most rows had best be exact.
         let fullest = leaves.iter().zip(&means).max_by(|a, b| a.0.weight.total_cmp(&b.0.weight));
         let anchor = fullest.map_or(0.0, |(_, mean)| *mean);
@@ -132,5 +136,18 @@ impl Levels {
             left.map(|(leaf, v)| Sums { sum: leaf.sum - leaf.weight * f64::from(v), ..*leaf });
         self.scale.zero += left.sum::<Sums>().mean().round() as i32;
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scale_stays_near_its_values_however_often_it_is_fitted() {
+        let leaves = [Sums { weight: 16.0, sum: 800.0 }; 2];
+        let refit = |near, _| Levels::fit(&leaves, |_, _| {}, near, |_| 0.0).scale;
+        let scale = (0..100).fold(Scale::default(), refit);
+        assert!(scale.unit() * scale.top() < 256.0, "{scale:?}");
     }
 }

@@ -17,6 +17,7 @@ mod shape;
 
 use std::sync::Arc;
 
+use trigsmith_common::require;
 use trigsmith_data::Progress;
 
 pub(crate) use self::boost::Booster;
@@ -26,9 +27,13 @@ use super::teacher::{FULL_WEIGHT, Teacher};
 use crate::controller::{Fitted, Optimiser};
 use crate::{Error, Result};
 
-/// One fit ends after this many sweeps, or edits of a table, at the latest.
+/// The most sweeps toward one limit.
 const MAX_SWEEPS: usize = 80;
-const MAX_EDITS: usize = 5000;
+/// The most edits of a table in all fits together, and the most edits times rows. A fit may take half
+/// of what is left, and needs a few sweeps.
+const MAX_EDITS: usize = 30_000;
+const WORK: usize = 12_000 << 16;
+const FEWEST_EDITS: usize = 400;
 /// A new table takes as long as this many edits.
 const PLANTING_EDITS: usize = 8;
 /// It gives up halfway if the squared error is still this many times its limit.
@@ -49,14 +54,17 @@ pub(super) struct Regrower<'a> {
     /// The design so far, and its multiplier.
     state: Option<(Design, f64)>,
     turn: usize,
-    /// The work of this fit so far.
+    /// The work of this fit so far, the most that it may do, and what is left for all fits.
     edits: usize,
+    most_edits: usize,
+    edits_left: usize,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Regrower<'a> {
     pub fn new(teacher: Arc<Teacher>, progress: &'a dyn Progress) -> Self {
-        Regrower { teacher, state: None, turn: 0, edits: 0, progress }
+        let edits_left = (WORK / teacher.scores[0].len()).min(MAX_EDITS);
+        Regrower { teacher, state: None, turn: 0, edits: 0, most_edits: 0, edits_left, progress }
     }
 }
 
@@ -81,7 +89,8 @@ impl Regrower<'_> {
             let room = limit / design.squared_error.max(1.0);
             rested += usize::from((1.0..1.05).contains(&room) || design.tables.is_empty());
             self.edits += design.tables.len();
-            let most_edits = if room * HOPELESS < 1.0 { MAX_EDITS / 2 } else { MAX_EDITS };
+            let most_edits =
+                if room * HOPELESS < 1.0 { self.most_edits / 2 } else { self.most_edits };
             if rested >= rest || self.edits > most_edits {
                 break;
             }
@@ -105,7 +114,9 @@ impl Optimiser for Regrower<'_> {
             _ => limit / design.cost().max(1.0),
         });
         let mut terms = Terms { multiplier, limit };
-        self.edits = 0;
+        self.edits_left = self.edits_left.saturating_sub(std::mem::take(&mut self.edits));
+        self.most_edits = self.edits_left / 2;
+        require(self.edits_left >= FEWEST_EDITS, || "its limit on work is spent".into())?;
         self.settle(&mut design, &mut terms, FINAL_SWEEPS)?;
         let reached = aim * (design.squared_error / limit).sqrt();
         if reached > 1.1 * aim.max(self.teacher.tolerance) {
@@ -116,7 +127,7 @@ impl Optimiser for Regrower<'_> {
         // Growing a forest past its aim and cutting it back gets it out of a local minimum.
         let (mut current, mut moving) = (design.clone(), terms);
         for _ in 0..cycles {
-            if self.edits > MAX_EDITS * 3 / 4 {
+            if self.edits > self.most_edits * 3 / 4 {
                 break;
             }
             moving = Terms {
