@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -9,13 +11,20 @@ use serde::Serialize;
 use crate::hint::{self, Hint};
 use crate::{Cancelled, Error, Progress, Result};
 
+/// A log has no progress bar, and gets a line this often instead, in seconds.
+const LOG_INTERVAL: u64 = 10;
+
 pub(super) struct Terminal {
     bar: ProgressBar,
+    started: Instant,
+    /// The intervals that had passed at the last such line.
+    logged: AtomicU64,
 }
 
 impl Terminal {
     pub fn new() -> Self {
-        Terminal { bar: ProgressBar::no_length().with_style(style("")) }
+        let bar = ProgressBar::no_length().with_style(style(""));
+        Terminal { bar, started: Instant::now(), logged: AtomicU64::new(0) }
     }
 
     /// Prints a result, and a line break after it.
@@ -68,6 +77,14 @@ impl Progress for Terminal {
 
     fn advance(&self, steps: u64) -> std::result::Result<(), Cancelled> {
         self.bar.inc(steps);
+        let seconds = self.started.elapsed().as_secs();
+        let intervals = seconds / LOG_INTERVAL;
+        if self.logged.fetch_max(intervals, Ordering::Relaxed) < intervals && self.bar.is_hidden() {
+            let share =
+                self.bar.length().and_then(|total| (100 * self.bar.position()).checked_div(total));
+            let share = share.map_or(String::new(), |share| format!(", {}%", share.min(100)));
+            self.say(&format!("{seconds} s: {}{share}", self.bar.message()));
+        }
         Ok(())
     }
 
