@@ -40,7 +40,7 @@ def events(name: str) -> list[str]:
 
 
 def trained(kind: str, name: str, luts: int, seed: int, folder: Path) -> str:
-    """Yosys's count, the figure of the verified Verilog, and the time to train."""
+    """The sites of primitives, the figure of the verified Verilog, and the time to train."""
     model, design = folder / "m.json", folder / "design"
     run = trigsmith(
         "train",
@@ -51,14 +51,13 @@ def trained(kind: str, name: str, luts: int, seed: int, folder: Path) -> str:
         "--seed",
         seed,
         "--json",
+        "--primitives",
         "-o",
         model,
         "--hold-out=0",
     )
     size = json.loads(run.output)["size"]
-    if not size["counted"]:
-        sys.exit("this benchmark needs Yosys: run `cargo xtask setup`")
-    trigsmith("compile", model, *events(name), "--emit", "verilog", "-o", design)
+    trigsmith("compile", model, *events(name), "--emit", "verilog", "--primitives", "-o", design)
     trigsmith("verify", design, "--on", "verilog")
     return f"{figure(design, name)} in {size['luts']:,} ({run.seconds:.0f} s)"
 
@@ -75,8 +74,8 @@ def tasks(folder: Path) -> Iterator[list[object]]:
         for tolerance in tolerances:
             design = folder / "shrunk"
             settings = ["--tolerance", str(tolerance), "--emit", "verilog", "-o", str(design)]
-            trigsmith("compile", shared(f"models/{model}"), *events(name), *settings)
-            luts = json.loads(trigsmith("synth", design, "--area-only", "--json").output)["luts"]
+            trigsmith("compile", shared(f"models/{model}"), *events(name), *settings, "--primitives")
+            luts = json.loads(trigsmith("synth", design, "--area-only", "--json").output)["sites"]
             shrunk = f"{figure(design, name)} in {luts:,} (T = {tolerance})"
             yield [name, shrunk, *(trained(kind, name, luts, 0, folder) for kind in KINDS)]
 

@@ -1,4 +1,4 @@
-"""Published HGQ2 models, compiled to their own bits, beside alkaid's estimates for them.
+"""Published HGQ2 models, compiled to their own bits as primitives, beside alkaid's estimates for them.
 
 usage: cargo xtask bench deployed
 """
@@ -28,14 +28,14 @@ ALKAID = {
 def designs(scratch: Path) -> Iterator[list[object]]:
     for name, theirs in ALKAID.items():
         model, folder = shared(f"deployed/{name}/model.keras"), scratch / name
-        done = trigsmith("compile", model, "--emit", "verilog", "-o", folder)
+        done = trigsmith("compile", model, "--emit", "verilog", "--primitives", "-o", folder)
         manifest = json.loads((folder / "manifest.json").read_text())
-        ours = [manifest["estimate"]["luts"], manifest["latency_cycles"]]
+        ours = [manifest["estimate"]["sites"], f"{manifest['timing']['latency_ns']:.1f}"]
         yield [name, *ours, f"{done.cpu_seconds:.1f}", f"{done.peak_mb:.0f}", *theirs]
 
 
 def main() -> None:
-    header = ["model", "LUTs", "cycles", "CPU s", "MB", "alkaid: LUTs", "delay", "CPU s"]
+    header = ["model", "sites", "ns", "CPU s", "MB", "alkaid: LUTs", "delay", "CPU s"]
     with tempfile.TemporaryDirectory() as scratch:
         print_table(header, designs(Path(scratch)))
 

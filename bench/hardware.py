@@ -24,6 +24,12 @@ UNSEEN = [
     ("magic", "logistic"),
     ("magic", "mlp --hidden 3"),
 ]
+FORMS = {
+    "primitives": ["--primitives"],
+    "portable": [],
+    "Intel": ["--part", "10AX115N2F45E1SG"],
+    "ECP5": ["--part", "LFE5U-85F-8BG756C"],
+}
 # Trees, their depth, and whether each is a chain.
 SHAPES = [(1, 30, True), (50, 10, False), (500, 10, False)]
 
@@ -40,15 +46,17 @@ def estimates(scratch: Path) -> Rows:
     for index, (data, method) in enumerate(UNSEEN):
         model, folder = scratch / f"unseen{index}.json", scratch / f"unseen{index}"
         trigsmith("train", *method.split(), *events(data), "-o", model)
-        trigsmith("compile", model, *events(data), "--emit", "verilog", "-o", folder)
-        report = synthesised(folder, "--area-only")
-        estimate, luts = report["estimate"]["luts"], report["luts"]
-        yield [f"{data}, `{method}`", estimate, luts, f"{estimate / luts - 1:+.0%}"]
+        cells = []
+        for options in FORMS.values():
+            trigsmith("compile", model, *events(data), "--emit", "verilog", *options, "-o", folder)
+            report = synthesised(folder, "--area-only")
+            cells.append(f"{report['sites']} ({report['estimate']['sites'] / report['sites'] - 1:+.0%})")
+        yield [f"{data}, `{method}`", *cells]
 
 
 def latency(scratch: Path) -> Rows:
     model, folder = shared("models/magic_xgb_100x4.json"), scratch / "latency"
-    options = ["--tolerance", "0.063", "--emit", "verilog"]
+    options = ["--tolerance", "0.063", "--emit", "verilog", *FORMS["ECP5"]]
     trigsmith("compile", model, *events("magic"), *options, "-o", folder)
     report = synthesised(folder)
     clock, time = report["ecp5"]["clock_mhz"], report["ecp5"]["latency_ns"]
@@ -96,7 +104,7 @@ def scaling(scratch: Path) -> Rows:
 
 
 TABLES = {
-    "estimate": (["model", "estimate", "Yosys", "error"], estimates),
+    "estimate": (["sites (the estimate's error)", *FORMS], estimates),
     "latency": (["magic_xgb_100x4 on an ECP5", "clocks", "MHz", "ns"], latency),
     "scaling": (["model", "splits", "estimated LUTs", "CPU seconds", "MB"], scaling),
 }

@@ -1,8 +1,11 @@
-//! What logic costs in LUTs, delay and instructions.
+//! What logic costs in sites, delay and instructions.
 
 pub mod area;
-pub mod delay;
+mod fabric;
 pub mod mcu;
+mod parts;
 mod prices;
 
-pub use prices::{Fabric, Prices};
+pub use fabric::{Delays, Fabric, Rates, Site};
+pub use parts::{Part, Vendor};
+pub use prices::Prices;

@@ -12,11 +12,13 @@ use trigsmith_cost::mcu::{self, Cost};
 pub(crate) type Price = (u64, u64);
 
 pub(crate) fn price(program: &Program, prices: &Prices) -> Price {
-    let luts = match prices {
-        Prices::Fpga(_) => netlist::estimate(program).map_or(u64::MAX, |estimate| estimate.luts),
+    let sites = match prices {
+        Prices::Fpga(fabric) => {
+            netlist::estimate(program, fabric).map_or(u64::MAX, |estimate| estimate.sites)
+        }
         Prices::Mcu => 0,
     };
-    (luts, program.ops.iter().map(|op| software(program, op)).sum::<Cost>().price() as u64)
+    (sites, program.ops.iter().map(|op| software(program, op)).sum::<Cost>().price() as u64)
 }
 
 fn software(program: &Program, op: &Op) -> Cost {

@@ -14,7 +14,7 @@ use crate::sample::Events;
 use crate::shrink::lower;
 use crate::{Fabric, Prices, Request, forest};
 
-const FPGA: Prices = Prices::Fpga(Fabric::ULTRASCALE);
+const FPGA: Prices = Prices::Fpga(&Fabric::ULTRASCALE_PLUS);
 
 fn sample() -> Sample {
     let mut random = random::stream(1, 1);

@@ -58,6 +58,8 @@ class TrainOptions(EventOptions, total=False):
     ports: Ports
     max_latency: str | None
     clock: str | None
+    part: str | None
+    primitives: bool
     trees: int | None
     depth: int | None
     min_leaf: int | None
@@ -112,6 +114,7 @@ class CompileOptions(EventOptions, total=False):
     reuse: int | None
     multipliers: str | None
     part: str | None
+    primitives: bool
 
 
 class VerifyOptions(EventOptions, total=False):

@@ -25,7 +25,7 @@ pub fn build(dir: &Path, library: &Path, progress: &dyn Progress) -> Result<Outc
         ));
     }
     progress.start("Building the emulator", None);
-    let job = Job { dir, name: &manifest.name, program, latency_cycles: None };
+    let job = Job { dir, name: &manifest.name, program, latency_cycles: None, primitives: false };
     let events: Vec<Vec<i64>> = program.edge_cases().take(EDGE_CASES).collect();
     let expected: Vec<i64> = events.iter().flat_map(|event| program.interpret(event)).collect();
     let checked = trigsmith_verify::emulator(&job).and_then(|(bytes, mut check)| {

@@ -213,10 +213,18 @@ impl Display for Summary<'_> {
         {
             writeln!(f, "{note}")?;
         }
-        if let Some(Estimate { luts, flip_flops, dsps, .. }) = manifest.estimate {
+        let (hardware, fabric) = (&manifest.options.hardware, manifest.options.hardware.fabric());
+        if let Some(Estimate { sites, luts, flip_flops, dsps, .. }) = manifest.estimate {
+            let how = if hardware.primitives { "Mapped" } else { "Estimated" };
+            let sites = if sites > 0 { format!(" in {sites} sites") } else { String::new() };
             writeln!(
                 f,
-                "Estimated area: {luts} LUTs, {flip_flops} flip-flops, {dsps} DSP blocks."
+                "{how} area: {luts} LUTs{sites}, {flip_flops} flip-flops, {dsps} DSP blocks."
+            )?;
+            writeln!(
+                f,
+                "Priced for the {} fabric. Its delays are {}.",
+                fabric.name, fabric.delays.checked
             )?;
         }
         if let Some(Timing { clocks, clock_mhz, latency_ns, bunch_crossings, .. }) = manifest.timing

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use serde::Serialize;
 use trigsmith_codegen::emit::rtl::packed_width;
-use trigsmith_codegen::netlist::{Estimate, Multipliers};
+use trigsmith_codegen::netlist::Estimate;
 pub use trigsmith_verify::synth::Area;
 use trigsmith_verify::{Failure, synth};
 
 use crate::{Compiled, Error, Progress, Result, files, folder};
 
 /// An ECP5-85k has 84,000 LUTs of four inputs, and takes about two for each of six.
-const ECP5_LUTS: u64 = 35_000;
+const ECP5_LUTS: u64 = 70_000;
 
 /// The settings of `synth`.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +26,9 @@ pub struct Options {
 /// What the tools made of a design.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
-    /// The area on UltraScale+, from Yosys.
+    /// The fabric that the design is for.
+    pub fabric: &'static str,
+    /// The area on it, from Yosys.
     #[serde(flatten)]
     pub area: Area,
     /// The registers between the inputs and the outputs.
@@ -58,13 +60,23 @@ pub fn synth(dir: &Path, options: &Options, progress: &dyn Progress) -> Result<R
     drop(lock);
 
     progress.start("Running Yosys", None);
-    let use_dsps = manifest.options.hardware.multipliers == Multipliers::Dsp;
-    let area = synth::area(&text, name, use_dsps).map_err(Error::in_file(&path))?;
-    let mut report = Report { area, latency_cycles, estimate: manifest.estimate, ecp5: None };
+    let hardware = &manifest.options.hardware;
+    let area = synth::area(&text, name, hardware).map_err(Error::in_file(&path))?;
+    let mut report = Report {
+        fabric: hardware.fabric().name,
+        area,
+        latency_cycles,
+        estimate: manifest.estimate,
+        ecp5: None,
+    };
     if options.area_only {
         return Ok(report);
     }
-    if area.luts > ECP5_LUTS {
+    if hardware.primitives {
+        progress.note("The clock is not measured: nextpnr cannot place AMD's primitives.");
+        return Ok(report);
+    }
+    if area.luts * hardware.fabric().lut_inputs.div_ceil(4) as u64 > ECP5_LUTS {
         progress.note("The clock is not measured: the design is too large for an ECP5.");
         return Ok(report);
     }
@@ -84,13 +96,14 @@ pub fn synth(dir: &Path, options: &Options, progress: &dyn Progress) -> Result<R
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Area { luts, flip_flops, dsps, levels } = self.area;
+        let Area { sites, luts, flip_flops, dsps, levels, .. } = self.area;
         write!(
             f,
-            "UltraScale+, by Yosys: {luts} LUTs, {flip_flops} flip-flops, {dsps} DSP blocks."
+            "{} fabric, by Yosys: {luts} LUTs in {sites} sites, {flip_flops} flip-flops, {dsps} DSP blocks.",
+            self.fabric
         )?;
-        if let Some(estimate) = self.estimate {
-            write!(f, " The estimate was {} LUTs.", estimate.luts)?;
+        if let Some(estimate) = self.estimate.filter(|estimate| estimate.sites > 0) {
+            write!(f, " The estimate was {} sites.", estimate.sites)?;
         }
         let clocks = self.latency_cycles + 1;
         write!(

@@ -33,6 +33,8 @@ pub struct Job<'a> {
     pub program: &'a Program,
     /// The registers between the RTL's inputs and outputs, from the manifest.
     pub latency_cycles: Option<u32>,
+    /// Whether the RTL is made of AMD's primitives.
+    pub primitives: bool,
 }
 
 /// A back end that has been built, and is ready for events.

@@ -2,12 +2,11 @@
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value};
+use trigsmith_cost::Vendor;
 
 use super::{Design, names};
 use crate::fixed::Port;
 use crate::netlist::{Cell, Hardware, Netlist};
-
-const DEFAULT_AMD_PART: &str = "xcvu13p-flga2577-2-e";
 
 /// Names for what is inside a design. None is the design's own, which it would hide.
 pub(super) struct Names<'a> {
@@ -33,6 +32,7 @@ impl<'a> Names<'a> {
             Cell::Select { .. } => format!("choice{node}"),
             Cell::Add { .. } | Cell::Dot { .. } => format!("sum{node}"),
             Cell::Multiply { .. } => format!("product{node}"),
+            Cell::Primitive(_) => format!("n{node}"),
         })
     }
 
@@ -51,13 +51,11 @@ pub(super) fn describe(port: &Port) -> String {
     format!("{name}, {bits} bits, {sign}, value = {offset:?} + {step:?} * code{missing}")
 }
 
-/// The names of AMD's devices start with an x, and Intel's do not.
-pub(super) fn is_amd(part: &str) -> bool {
-    part.starts_with(['x', 'X'])
-}
-
-pub(super) fn amd_part(hardware: &Hardware) -> &str {
-    hardware.part.as_deref().filter(|part| is_amd(part)).unwrap_or(DEFAULT_AMD_PART)
+/// The device for a vendor's scripts: the user's, if it is that vendor's.
+pub(super) fn part(hardware: &Hardware, vendor: Vendor) -> &str {
+    let is_theirs = hardware.options.device().is_some_and(|part| part.vendor == vendor);
+    let usual = if vendor == Vendor::Intel { "10AX115N2F45E1SG" } else { "xcvu13p-flga2577-2-e" };
+    hardware.options.part.as_deref().filter(|_| is_theirs).unwrap_or(usual)
 }
 
 /// Fills in one of our own templates.

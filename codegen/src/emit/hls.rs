@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use minijinja::context;
+use trigsmith_cost::Vendor;
 use trigsmith_cost::area::LUT_INPUTS;
 use trigsmith_hls_templates as templates;
 
@@ -38,7 +39,7 @@ pub fn files(design: &Design, hardware: &Hardware) -> Vec<File> {
         interval => hardware.interval,
         multipliers => hardware.multipliers,
         period => format!("{:.3}", hardware.clock.period().ns),
-        amd_part => circuit::amd_part(hardware),
+        amd_part => circuit::part(hardware, Vendor::Amd),
     };
     let files = [
         (format!("{name}.h"), templates::HEADER),
@@ -138,19 +139,26 @@ impl<'a> Cpp<'a> {
                 cases.iter().map(case).collect::<String>() + &self.operand(otherwise)
             }
             Cell::Add { left, right, carry } => {
-                let right = right.iter().flat_map(|part| match part {
+                let part = |part: &Part| match part {
                     Part::Bits(bits) => self.pieces(bits),
                     Part::Lookup(at) => {
                         vec![(Some(self.entry(at)), self.netlist.tables[at.table].width)]
                     }
-                });
+                };
+                let [left, right] = [left, right].map(|parts| joined(parts.iter().flat_map(part)));
                 let carry =
                     self.pieces(&[*carry]).remove(0).0.map_or(String::new(), |c| format!(" + {c}"));
-                format!("{} + {}{carry}", self.operand(left), joined(right))
+                format!("{left} + {right}{carry}")
             }
-            Cell::Multiply { left, right } => {
-                format!("Bits({} * {})", self.signed(left), self.signed(right))
+            Cell::Multiply { left, right, addend } => {
+                let sum = if addend.is_empty() {
+                    String::new()
+                } else {
+                    format!(" + {}", self.signed(addend))
+                };
+                format!("Bits({} * {}{sum})", self.signed(left), self.signed(right))
             }
+            Cell::Primitive(_) => unreachable!("only the RTL is mapped"),
             Cell::Dot { operands, weights, bias } => self.dot(operands, weights, *bias),
         }
     }

@@ -1,6 +1,7 @@
 //! What the Verilog and the VHDL share: signal names, stages, port layout and vendor scripts.
 
 use minijinja::context;
+use trigsmith_cost::Vendor;
 use trigsmith_hls_templates as templates;
 
 use super::circuit::{self, Names};
@@ -8,13 +9,22 @@ use super::{Design, File};
 use crate::fixed::Port;
 use crate::netlist::{Cell, Hardware, Netlist, Node, Pipeline, Schedule};
 
-const DEFAULT_INTEL_PART: &str = "10AX115N2F45E1SG";
-
 /// Why a sum is printed as a difference.
 const ADDER_NOTE: [&str; 3] = [
     "A sum a + b + carry is written as the difference of (a, carry) and the complement of",
     "(b, carry), whose bit 0 is dropped. Synthesis then keeps it as one carry chain that a feeds",
     "directly, and any table in b fits in the LUTs that the chain takes anyway.",
+];
+
+/// The same where a chain's LUTs only add.
+const PLAIN_ADDER_NOTE: [&str; 2] = [
+    "A sum a + b + carry is written as (a, carry) + (b, carry), whose bit 0 is dropped. Synthesis",
+    "then keeps it as one carry chain.",
+];
+
+const PRIMITIVES_NOTE: [&str; 2] = [
+    "The logic is given as AMD's LUT and CARRY4 cells, so synthesis has nothing to choose.",
+    "Simulation needs the UNISIM library, or other models of those cells.",
 ];
 
 /// A scheduled netlist, as either language lays it out.
@@ -33,12 +43,13 @@ pub(super) struct Rtl<'a> {
 
 impl<'a> Rtl<'a> {
     pub fn new(design: &'a Design, hardware: &'a Hardware, pipeline: &'a Pipeline) -> Self {
-        let (netlist, schedule) = (&hardware.netlist, &pipeline.schedule);
+        let (netlist, schedule) =
+            (pipeline.mapped.as_ref().unwrap_or(&hardware.netlist), &pipeline.schedule);
         let mut computed = vec![vec![]; schedule.latency as usize + 1];
         let mut held = computed.clone();
         for (node, &stage) in schedule.stages.iter().enumerate() {
             computed[stage as usize].push(node);
-            held[stage as usize..schedule.last_read(node) as usize]
+            held[stage as usize..schedule.last_reads[node] as usize]
                 .iter_mut()
                 .for_each(|h| h.push(node));
         }
@@ -64,6 +75,16 @@ impl<'a> Rtl<'a> {
     /// The bit of its signal where a node's result starts. See [`ADDER_NOTE`].
     pub fn lowest_bit(&self, node: usize) -> u32 {
         matches!(self.netlist.nodes[node].cell, Cell::Add { .. }).into()
+    }
+
+    /// Whether sums are printed as differences.
+    pub fn subtracts(&self) -> bool {
+        self.hardware.options.fabric().addend_inputs > 1
+    }
+
+    /// Whether the netlist is one of primitives.
+    pub fn is_mapped(&self) -> bool {
+        self.hardware.options.primitives
     }
 
     /// The highest bit of a node's signal.
@@ -98,7 +119,12 @@ impl<'a> Rtl<'a> {
             ));
         }
         lines.push(String::new());
-        lines.extend(ADDER_NOTE.map(String::from));
+        let note: &[&str] = match self.subtracts() {
+            _ if self.is_mapped() => &PRIMITIVES_NOTE,
+            true => &ADDER_NOTE,
+            false => &PLAIN_ADDER_NOTE,
+        };
+        lines.extend(note.iter().map(|&line| line.into()));
         lines
     }
 
@@ -108,7 +134,6 @@ impl<'a> Rtl<'a> {
         let vectors = self.design.vectors.iter().map(|vector| {
             [packed(&program.inputs, &vector.inputs), packed(&program.outputs, &vector.outputs)]
         });
-        let intel_part = hardware.part.as_deref().filter(|part| !circuit::is_amd(part));
         let facts = context! {
             name, language, extension,
             provenance => provenance.to_vec(),
@@ -117,8 +142,8 @@ impl<'a> Rtl<'a> {
             latency => self.schedule.latency,
             vectors => vectors.map(Vec::from).collect::<Vec<_>>(),
             period => format!("{:.3}", hardware.clock.period().ns),
-            amd_part => circuit::amd_part(hardware),
-            intel_part => intel_part.unwrap_or(DEFAULT_INTEL_PART),
+            amd_part => circuit::part(hardware, Vendor::Amd),
+            intel_part => circuit::part(hardware, Vendor::Intel),
         };
         let rendered = |file: &str, template| {
             File::new(format!("{language}/{file}"), circuit::render(template, &facts))

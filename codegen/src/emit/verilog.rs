@@ -1,10 +1,12 @@
-//! Verilog-2001, with no vendor primitives.
+//! Verilog-2001.
 
 use trigsmith_cost::area::LUT_INPUTS;
 
 use super::rtl::{Rtl, packed_width};
 use super::{Design, File};
-use crate::netlist::{Bit, Cell, Hardware, Lookup, Part, Pipeline, Run, Table, runs};
+use crate::netlist::{
+    Bit, Cell, Hardware, Lookup, Part, Pin, Pipeline, Primitive, Run, Table, runs,
+};
 
 /// The files of `verilog/`.
 pub fn files(design: &Design, hardware: &Hardware, pipeline: &Pipeline) -> Vec<File> {
@@ -96,7 +98,16 @@ impl Verilog<'_> {
             format!("[{}:0] {}", rtl.highest_bit(node), rtl.signal(node, stage))
         };
         let mut lines = vec![String::new(), format!("// Stage {stage}")];
-        for block in rtl.computed[stage as usize].chunks(BLOCK_NODES) {
+        let mut computed = rtl.computed[stage as usize].clone();
+        for node in computed.extract_if(.., |_| rtl.is_mapped()) {
+            lines.push(match &rtl.netlist.nodes[node].cell {
+                Cell::Primitive(cell) => {
+                    format!("wire {}; {}", declared(node, stage), self.instance(node, cell, stage))
+                }
+                _ => format!("wire {} = {};", declared(node, stage), self.value(node, stage)),
+            });
+        }
+        for block in computed.chunks(BLOCK_NODES) {
             let statement = |&node: &usize| {
                 format!("    {} = {};", rtl.signal(node, stage), self.value(node, stage))
             };
@@ -124,6 +135,26 @@ impl Verilog<'_> {
         lines
     }
 
+    fn instance(&self, node: usize, cell: &Primitive, stage: u32) -> String {
+        let (signal, [inputs, outputs]) = (self.0.signal(node, stage), cell.pins());
+        let input = |(pin, place): Pin| {
+            format!(".{pin}({})", joined(self.pieces(&cell.inputs[place], stage)))
+        };
+        let output =
+            |(pin, place): Pin| format!(".{pin}({signal}[{}:{}])", place.end - 1, place.start);
+        let pins: Vec<String> =
+            outputs.into_iter().map(output).chain(inputs.into_iter().map(input)).collect();
+        let init = cell
+            .init()
+            .map_or(String::new(), |(init, bits)| format!(" #(.INIT({bits}'h{init:x}))"));
+        format!(
+            "{}{init} {} (\n        {});",
+            cell.name(),
+            self.0.names.free(format!("cell{node}")),
+            pins.join(", ")
+        )
+    }
+
     fn value(&self, node: usize, stage: u32) -> String {
         let node = &self.0.netlist.nodes[node];
         let operand = |bits: &[Bit]| joined(self.pieces(bits, stage));
@@ -147,13 +178,19 @@ impl Verilog<'_> {
                     Part::Bits(bits) => self.pieces(bits, stage),
                     Part::Lookup(lookup) => vec![self.entry(lookup, stage)],
                 };
-                let right: Vec<String> = right.iter().rev().flat_map(part).collect();
-                let (left, carry) = (self.pieces(left, stage).join(", "), operand(&[*carry]));
-                format!("{{{left}, {carry}}} - ~{{{}, {carry}}}", right.join(", "))
+                let [left, right] = [left, right].map(|parts| {
+                    joined(parts.iter().rev().flat_map(part).chain([operand(&[*carry])]).collect())
+                });
+                format!("{left} {}{right}", if self.0.subtracts() { "- ~" } else { "+ " })
             }
-            Cell::Multiply { left, right } => {
-                format!("$signed({}) * $signed({})", operand(left), operand(right))
+            Cell::Multiply { left, right, addend } => {
+                let product = format!("$signed({}) * $signed({})", operand(left), operand(right));
+                let Some(&sign) = addend.last() else { return product };
+                let mut addend = addend.clone();
+                addend.resize(node.width as usize, sign);
+                format!("{product} + $signed({})", operand(&addend))
             }
+            Cell::Primitive(_) => unreachable!("it is printed as an instance"),
             Cell::Dot { .. } => unreachable!("a netlist with reused multipliers has no pipeline"),
         }
     }

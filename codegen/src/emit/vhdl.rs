@@ -1,11 +1,13 @@
-//! VHDL-93, which is also valid VHDL-2008. Each stage is one process.
+//! VHDL-93, which is also valid VHDL-2008. Each stage is one process, unless the netlist is mapped.
 
 use std::collections::BTreeSet;
 
 use super::circuit::wrapped;
 use super::rtl::{Rtl, packed_width};
 use super::{Design, File};
-use crate::netlist::{Bit, Cell, Hardware, Lookup, Part, Pipeline, Run, Table, runs};
+use crate::netlist::{
+    Bit, Cell, Hardware, Lookup, Part, Pin, Pipeline, Primitive, Run, Table, runs,
+};
 
 /// The files of `vhdl/`.
 pub fn files(design: &Design, hardware: &Hardware, pipeline: &Pipeline) -> Vec<File> {
@@ -37,6 +39,11 @@ impl Vhdl<'_> {
         let vector = |ports| format!("std_logic_vector({} downto 0)", packed_width(ports) - 1);
         lines.extend([
             "\nlibrary ieee;\nuse ieee.std_logic_1164.all;\nuse ieee.numeric_std.all;\n".into(),
+        ]);
+        lines.extend(
+            self.0.is_mapped().then(|| "library unisim;\nuse unisim.vcomponents.all;\n".into()),
+        );
+        lines.extend([
             format!("entity {} is", design.name),
             "    port (".into(),
             "        clk : in std_logic;".into(),
@@ -50,7 +57,9 @@ impl Vhdl<'_> {
         ]);
         lines.extend(indented(self.declarations()));
         lines.push("begin".into());
-        lines.extend(indented((0..=schedule.latency).flat_map(|stage| self.process(stage))));
+        let stage =
+            |stage| if self.0.is_mapped() { self.instances(stage) } else { self.process(stage) };
+        lines.extend(indented((0..=schedule.latency).flat_map(stage)));
         lines.push(format!("    out_valid <= {};", self.0.valid(schedule.latency)));
         lines.push("end architecture;".into());
         lines
@@ -77,6 +86,8 @@ impl Vhdl<'_> {
                 entries(*width)
             ));
         }
+        let nets = schedule.stages.iter().enumerate().filter(|_| self.0.is_mapped());
+        lines.extend(nets.map(|(node, &stage)| format!("signal {};", self.declared(node, stage))));
         for stage in 1..=schedule.latency {
             lines.push(format!("signal {} : std_logic := '0';", self.0.valid(stage)));
             let register = |&node: &usize| {
@@ -95,33 +106,17 @@ impl Vhdl<'_> {
         let (rtl, is_last) = (self.0, stage == self.0.schedule.latency);
         let computed = &rtl.computed[stage as usize];
         let mut body: Vec<String> =
-            computed.iter().map(|&node| self.statement(node, stage)).collect();
+            computed.iter().map(|&node| self.statement(node, stage, ":=")).collect();
         let mut sensitivity = vec!["clk".to_owned()];
         if is_last {
-            let outputs =
-                rtl.netlist.outputs.iter().rev().flat_map(|bits| self.pieces(bits, stage));
-            let outputs = Some(outputs.collect::<Vec<_>>()).filter(|pieces| !pieces.is_empty());
-            body.push(format!(
-                "y <= std_logic_vector({});",
-                joined(&outputs.unwrap_or(vec![literal(0, 1)]))
-            ));
+            body.push(self.outputs());
             let registers = rtl.held[..stage as usize].last().into_iter().flatten();
             sensitivity = registers.map(|&node| rtl.signal(node, stage)).collect();
             if sensitivity.is_empty() {
                 sensitivity.push("x".into());
             }
         } else {
-            body.push(format!("{} <= {};", self.0.valid(stage + 1), self.0.valid(stage)));
-            let hold = |&node: &usize| {
-                format!("{} <= {};", rtl.signal(node, stage + 1), rtl.signal(node, stage))
-            };
-            body.extend(rtl.held[stage as usize].iter().map(hold));
-            body = [
-                vec!["if rising_edge(clk) then".into()],
-                indented(body).collect(),
-                vec!["end if;".into()],
-            ]
-            .concat();
+            body = self.clocked(body, stage);
         }
         let label = rtl.names.free(format!("stage{stage}"));
         let mut lines = vec![format!(
@@ -137,7 +132,83 @@ impl Vhdl<'_> {
         lines
     }
 
-    fn statement(&self, index: usize, stage: u32) -> String {
+    fn outputs(&self) -> String {
+        let Rtl { netlist, schedule, .. } = self.0;
+        let outputs =
+            netlist.outputs.iter().rev().flat_map(|bits| self.pieces(bits, schedule.latency));
+        let outputs = Some(outputs.collect::<Vec<_>>()).filter(|pieces| !pieces.is_empty());
+        format!("y <= std_logic_vector({});", joined(&outputs.unwrap_or(vec![literal(0, 1)])))
+    }
+
+    /// Some statements on the clock's edge, and then those of the registers at the end of a stage.
+    fn clocked(&self, mut body: Vec<String>, stage: u32) -> Vec<String> {
+        let rtl = self.0;
+        body.push(format!("{} <= {};", rtl.valid(stage + 1), rtl.valid(stage)));
+        let hold = |&node: &usize| {
+            format!("{} <= {};", rtl.signal(node, stage + 1), rtl.signal(node, stage))
+        };
+        body.extend(rtl.held[stage as usize].iter().map(hold));
+        [vec!["if rising_edge(clk) then".into()], indented(body).collect(), vec!["end if;".into()]]
+            .concat()
+    }
+
+    /// A stage of a mapped netlist.
+    fn instances(&self, stage: u32) -> Vec<String> {
+        let rtl = self.0;
+        let concurrent = |&node: &usize| match &rtl.netlist.nodes[node].cell {
+            Cell::Primitive(cell) => self.instance(node, cell, stage),
+            _ => self.statement(node, stage, "<="),
+        };
+        let mut lines: Vec<String> = rtl.computed[stage as usize].iter().map(concurrent).collect();
+        if stage == rtl.schedule.latency {
+            lines.push(self.outputs());
+        } else {
+            lines.push(format!(
+                "{} : process (clk)\n    begin",
+                rtl.names.free(format!("stage{stage}"))
+            ));
+            lines.extend(indented(self.clocked(vec![], stage)));
+            lines.extend(["end process;".into(), String::new()]);
+        }
+        lines
+    }
+
+    fn instance(&self, node: usize, cell: &Primitive, stage: u32) -> String {
+        let element = |bit: Bit| match bit {
+            Bit::Constant(value) => format!("'{}'", u8::from(value)),
+            Bit::Wire { node, index, .. } => {
+                format!("{}({index})", self.0.signal(node as usize, stage))
+            }
+        };
+        let [inputs, outputs] = cell.pins();
+        let result =
+            |index: usize| Bit::Wire { node: node as u32, index: index as u8, inverted: false };
+        let connect = |(pin, place): Pin, bit: &dyn Fn(usize) -> Bit| {
+            let formal = |at: usize| {
+                if place.len() == 1 { pin.into() } else { format!("{pin}({})", at - place.start) }
+            };
+            place
+                .clone()
+                .map(|at| format!("{} => {}", formal(at), element(bit(at))))
+                .collect::<Vec<_>>()
+        };
+        let outputs = outputs.into_iter().flat_map(|pin| connect(pin, &result));
+        let pins =
+            outputs.chain(inputs.into_iter().flat_map(|pin| connect(pin, &|at| cell.inputs[at])));
+        let init = cell.init().map_or(String::new(), |(init, bits)| match bits {
+            ..4 => format!(" generic map (INIT => {})", literal(init, bits)),
+            _ => format!(" generic map (INIT => x\"{init:00$x}\")", bits as usize / 4),
+        });
+        let label = self.0.names.free(format!("cell{node}"));
+        format!(
+            "{label} : {}{init} port map (\n        {});",
+            cell.name(),
+            wrapped(pins, 4, "        ")
+        )
+    }
+
+    /// A node's result, given to its variable or signal by the operator `assign`.
+    fn statement(&self, index: usize, stage: u32, assign: &str) -> String {
         let (node, name) = (&self.0.netlist.nodes[index], self.0.signal(index, stage));
         let operand = |bits: &[Bit]| joined(&self.pieces(bits, stage));
         let value = match &node.cell {
@@ -168,15 +239,31 @@ impl Vhdl<'_> {
                 };
                 let with_carry =
                     |pieces: Vec<String>| joined(&[pieces, self.pieces(&[*carry], stage)].concat());
-                let right = right.iter().rev().flat_map(part).collect();
-                format!("{} - (not {})", with_carry(self.pieces(left, stage)), with_carry(right))
+                let [left, right] = [left, right]
+                    .map(|parts| with_carry(parts.iter().rev().flat_map(part).collect()));
+                if self.0.subtracts() {
+                    format!("{left} - (not {right})")
+                } else {
+                    format!("{left} + {right}")
+                }
             }
-            Cell::Multiply { left, right } => {
-                format!("unsigned(signed({}) * signed({}))", operand(left), operand(right))
+            Cell::Multiply { left, right, addend } => {
+                let sum = if addend.is_empty() {
+                    String::new()
+                } else {
+                    format!(" + signed({})", operand(addend))
+                };
+                format!(
+                    "unsigned(resize(signed({}) * signed({}), {}){sum})",
+                    operand(left),
+                    operand(right),
+                    node.width
+                )
             }
+            Cell::Primitive(_) => unreachable!("it is printed as an instance"),
             Cell::Dot { .. } => unreachable!("a netlist with reused multipliers has no pipeline"),
         };
-        format!("{name} := {value};")
+        format!("{name} {assign} {value};")
     }
 
     fn entry(&self, lookup: &Lookup, stage: u32) -> String {

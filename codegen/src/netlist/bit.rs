@@ -116,3 +116,17 @@ pub(super) fn mask(width: u32) -> u64 {
 pub(super) fn width_of(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
+
+/// The first `width` bits of a node.
+pub(super) fn of_node(node: u32, width: usize) -> Vec<Bit> {
+    (0..width as u8).map(|index| Bit::Wire { node, index, inverted: false }).collect()
+}
+
+/// Puts in each wire's place the bit that `results` has for it.
+pub(super) fn translate(bits: &mut [Bit], results: &[Vec<Bit>]) {
+    for bit in bits {
+        if let Bit::Wire { node, index, inverted } = *bit {
+            *bit = results[node as usize][usize::from(index)].flipped_if(inverted);
+        }
+    }
+}

@@ -1,14 +1,21 @@
-//! Counts what a scheduled netlist takes, without synthesis.
+//! Counts what a mapped design takes, without synthesis.
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use trigsmith_cost::area::{self, mapped};
+use trigsmith_cost::{Rates, Site};
 
-use super::{Cell, Netlist, Schedule, bit};
+use super::mapping::{Gate, Network, Pairs};
+use super::{Bit, Cell, Lookup, Netlist, Part, Schedule};
 
-/// What a design should take of an UltraScale+ device.
+/// What a design should take of its fabric.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Estimate {
-    /// LUTs, with shift registers, inverters and bare carry-chain positions.
+    /// The fabric's logic cells, where two LUTs that fit in one count once. The first release did
+    /// not count them.
+    #[serde(default)]
+    pub sites: u64,
+    /// LUTs, with shift registers, inverters and bare carry-chain positions. A LUT6_2 is one.
     pub luts: u64,
     /// Flip-flops.
     pub flip_flops: u64,
@@ -19,43 +26,111 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub(super) fn new(netlist: &Netlist, schedule: &Schedule) -> Self {
-        let inverted = netlist.outputs.iter().flatten().copied().filter(|bit| bit.is_inverted());
-        let mut estimate = Estimate { luts: bit::wires(inverted).len() as u64, ..Self::default() };
-        estimate.luts += logic_luts(netlist).round() as u64;
-        estimate.wait(schedule.latency);
-        let mut levels = vec![];
-        for (index, node) in netlist.nodes.iter().enumerate() {
-            let stage = schedule.stages[index];
-            if let Cell::Multiply { left, right } = &node.cell {
-                estimate.dsps += area::dsps(left.len(), right.len());
+    pub(super) fn new(
+        netlist: &Netlist,
+        schedule: &Schedule,
+        network: &Network,
+        pairs: &Pairs,
+    ) -> Self {
+        let (fabric, latency) = (network.fabric, schedule.latency);
+        let [mut positions, mut small, mut full] = [0.0; 3];
+        for gate in &network.gates {
+            match gate {
+                Gate::Lut(logic) if logic.inputs.len() < fabric.lut_inputs => small += 1.0,
+                Gate::Lut(_) => full += 1.0,
+                Gate::Chain { carry, positions: all } => {
+                    positions += fabric.synthesised.chain;
+                    // Only on AMD's fabrics does a carry out go without a LUT.
+                    let is_amd = matches!(fabric.site, Site::Slice | Site::Versal);
+                    positions += all
+                        .iter()
+                        .enumerate()
+                        .filter(|(place, own)| {
+                            own.has_lut(*place > 0 || !carry.is_wire()) || !is_amd
+                        })
+                        .count() as f64;
+                }
+                _ => {}
             }
-            schedule.last_reads[index].iter().for_each(|last| estimate.wait(last - stage));
-            let operands = node.cell.reads().into_iter().filter_map(|bit| bit.node());
-            let before = operands.filter(|&o| schedule.stages[o] == stage).map(|o| levels[o]).max();
-            levels.push(before.unwrap_or(0) + node.levels());
         }
-        Estimate { levels: levels.into_iter().max().unwrap_or(0), ..estimate }
-    }
-
-    /// Counts one bit that waits for some clocks.
-    fn wait(&mut self, clocks: u32) {
-        match area::waiting(clocks) {
-            0 => self.flip_flops += u64::from(clocks),
-            shift_registers => self.luts += shift_registers,
+        small -= pairs.joined.len() as f64;
+        let small_sites = match fabric.site {
+            Site::Slice | Site::Versal => small - pairs.loose as f64,
+            Site::Alm => small / 2.0,
+            Site::Lut4 => small,
+        };
+        let exact =
+            Rates { position: 1.0, small: 1.0, full: 1.0, clamped: 0.0, ..fabric.synthesised };
+        let rates = if network.is_own { exact } else { fabric.synthesised };
+        let rest = full * rates.full + clamped_table_bits(netlist, schedule) * rates.clamped;
+        let total = |positions: f64, small: f64| {
+            (positions * rates.position + small * rates.small + rest).round() as u64
+        };
+        let mut estimate = Estimate {
+            sites: total(positions * fabric.position, small_sites),
+            luts: total(positions, small),
+            flip_flops: 0,
+            dsps: network.gates.iter().filter(|gate| gate.is_dsp()).count() as u64,
+            levels: pairs.levels.iter().copied().max().unwrap_or(0),
+        };
+        for clocks in waits(network, latency).into_iter().chain([latency]) {
+            let shift_registers = fabric.shift_registers(clocks);
+            estimate.flip_flops += if shift_registers == 0 { clocks.into() } else { 0 };
+            estimate.luts += shift_registers;
+            estimate.sites += shift_registers;
         }
+        estimate
     }
 }
 
-fn logic_luts(netlist: &Netlist) -> f64 {
-    let mut feeds_a_word = vec![false; netlist.nodes.len()];
-    let words = netlist.nodes.iter().filter(|node| node.width > 1).map(|node| node.cell.reads());
-    for bits in words.chain([netlist.outputs.concat()]) {
-        bits.iter().filter_map(|bit| bit.node()).for_each(|node| feeds_a_word[node] = true);
+/// The bits of the tables that read a choice of their own stage.
+fn clamped_table_bits(netlist: &Netlist, schedule: &Schedule) -> f64 {
+    let mut bits = 0;
+    for (node, &stage) in netlist.nodes.iter().zip(&schedule.stages) {
+        let lookups: Vec<&Lookup> = match &node.cell {
+            Cell::Lookup(lookup) => vec![lookup],
+            Cell::Add { right, .. } => right
+                .iter()
+                .filter_map(
+                    |part| if let Part::Lookup(lookup) = part { Some(lookup) } else { None },
+                )
+                .collect(),
+            _ => continue,
+        };
+        for Lookup { table, address } in lookups {
+            // A counter reads several numbers, and a table one.
+            let source = address.first().and_then(|bit| bit.node());
+            let is_clamp = |&source: &usize| {
+                schedule.stages[source] == stage
+                    && matches!(netlist.nodes[source].cell, Cell::Select { .. })
+            };
+            if address.len() > 3
+                && address.iter().all(|bit| bit.node() == source)
+                && source.filter(is_clamp).is_some()
+            {
+                bits += netlist.tables[*table].width;
+            }
+        }
     }
-    let luts = netlist.nodes.iter().zip(feeds_a_word).map(|(node, feeds_a_word)| match node.cell {
-        Cell::AtLeast { .. } if !feeds_a_word => mapped::INNER_COMPARATOR,
-        _ => node.luts(&netlist.tables),
-    });
-    luts.sum()
+    bits.into()
+}
+
+/// The clocks that each bit waits for, from where it is made or read to where it is next read.
+fn waits(network: &Network, latency: u32) -> Vec<u32> {
+    let mut taps: HashMap<Bit, Vec<u32>> = HashMap::new();
+    let by_gates = network.gates.iter().map(Gate::reads).zip(network.stages.iter().copied());
+    for (bits, stage) in by_gates.chain([(network.outputs.concat(), latency)]) {
+        for bit in bits {
+            if let Some(made) =
+                bit.node().map(|gate| network.stages[gate]).filter(|&made| made < stage)
+            {
+                taps.entry(bit).or_insert_with(|| vec![made]).push(stage);
+            }
+        }
+    }
+    let between = |mut stages: Vec<u32>| {
+        stages.sort_unstable();
+        stages.array_windows().map(|[from, to]| to - from).collect::<Vec<_>>()
+    };
+    taps.into_values().flat_map(between).collect()
 }

@@ -30,15 +30,20 @@ impl Netlist {
                 unsigned(chosen.map_or(otherwise, |(_, value)| value))
             }
             Cell::Add { left, right, carry } => {
-                let right = right.iter().rev().fold(0u64, |above, part| match part {
-                    Part::Bits(bits) => above.unbounded_shl(bits.len() as u32) | unsigned(bits),
-                    Part::Lookup(at) => {
-                        above.unbounded_shl(self.tables[at.table].width) | entry(at)
-                    }
+                let [left, right] = [left, right].map(|parts| {
+                    parts.iter().rev().fold(0u64, |above, part| match part {
+                        Part::Bits(bits) => above.unbounded_shl(bits.len() as u32) | unsigned(bits),
+                        Part::Lookup(at) => {
+                            above.unbounded_shl(self.tables[at.table].width) | entry(at)
+                        }
+                    })
                 });
-                unsigned(left).wrapping_add(right).wrapping_add(is_set(*carry).into())
+                left.wrapping_add(right).wrapping_add(is_set(*carry).into())
             }
-            Cell::Multiply { left, right } => signed(left).wrapping_mul(signed(right)) as u64,
+            Cell::Multiply { left, right, addend } => {
+                (signed(left) * signed(right) + signed(addend)) as u64
+            }
+            Cell::Primitive(primitive) => primitive.result(unsigned(&primitive.inputs)),
             Cell::Dot { operands, weights, bias } => {
                 let products = operands.iter().zip(weights).map(|(x, &w)| signed(x) * i64::from(w));
                 (bias + products.sum::<i64>()) as u64

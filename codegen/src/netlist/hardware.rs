@@ -1,8 +1,10 @@
 //! From a program and the user's options to everything that the hardware emitters print.
 
 use serde::{Deserialize, Serialize};
+use trigsmith_cost::Fabric;
 
 use super::lower::{Products, Style, lower};
+use super::mapping::Network;
 use super::schedule::Scheduler;
 use super::size::Size;
 use super::sum::Adders;
@@ -10,7 +12,7 @@ use super::{Cell, Clock, Estimate, Multipliers, Netlist, Node, Options, Schedule
 use crate::fixed::Program;
 use crate::{Error, Result};
 
-/// Past this many summed bits, a netlist of counters is too slow to simulate and to synthesise.
+/// Past this many summed bits, portable counters are too slow to simulate and to synthesise.
 const MAX_COUNTED_BITS: u64 = 60_000;
 
 const BUNCH_CROSSING_NS: f64 = 25.0;
@@ -26,8 +28,8 @@ pub struct Hardware {
     pub interval: u32,
     /// The most multipliers that an HLS compiler may use for products that it shares out.
     pub multipliers: u64,
-    /// The device, if the user named one.
-    pub part: Option<String>,
+    /// What was asked for.
+    pub options: Options,
     /// The RTL's pipeline. There is none if multipliers are reused.
     pub pipeline: Option<Pipeline>,
 }
@@ -35,7 +37,9 @@ pub struct Hardware {
 /// The RTL's registers, and what follows from them.
 #[derive(Clone, Debug)]
 pub struct Pipeline {
-    /// Where the registers are.
+    /// The circuit as primitives, if those were asked for. The RTL is then printed from it.
+    pub mapped: Option<Netlist>,
+    /// Where the RTL's registers are.
     pub schedule: Schedule,
     /// The area.
     pub estimate: Estimate,
@@ -58,14 +62,19 @@ pub struct Timing {
     pub bunch_crossings: f64,
 }
 
-/// What a program's RTL takes with the default options, unless it is too large for any FPGA.
-pub fn estimate(program: &Program) -> Result<Estimate> {
+/// What a program's portable RTL takes of a fabric, unless it is too large for any FPGA.
+pub fn estimate(program: &Program, fabric: &'static Fabric) -> Result<Estimate> {
     let options = Options::default();
-    let netlist = netlist(program, &Size::of(program), &options)?;
-    Ok(Pipeline::new(&netlist, &options)?.estimate)
+    let netlist = netlist(program, &Size::of(program), &options, fabric)?;
+    Ok(Pipeline::new(&netlist, &options, fabric)?.estimate)
 }
 
-fn netlist(program: &Program, size: &Size, options: &Options) -> Result<Netlist> {
+fn netlist(
+    program: &Program,
+    size: &Size,
+    options: &Options,
+    fabric: &'static Fabric,
+) -> Result<Netlist> {
     options.check()?;
     size.check(options)?;
     let products = match options.multipliers {
@@ -73,34 +82,38 @@ fn netlist(program: &Program, size: &Size, options: &Options) -> Result<Netlist>
         Multipliers::Dsp => Products::Dsps,
         Multipliers::Lut => Products::Shifts,
     };
-    let adders =
-        if size.summed_bits() <= MAX_COUNTED_BITS { Adders::Counters } else { Adders::Words };
-    Ok(lower(program, Style { adders, products }).pruned())
+    let adders = match size.summed_bits() {
+        _ if options.primitives => Adders::DualCounters,
+        ..=MAX_COUNTED_BITS => Adders::Counters,
+        _ => Adders::Words,
+    };
+    Ok(lower(program, Style { fabric, adders, products }).pruned())
 }
 
 impl Hardware {
     /// Builds and schedules a program.
     pub fn new(program: &Program, options: &Options) -> Result<Self> {
-        let (size, interval) = (Size::of(program), options.interval());
-        let netlist = netlist(program, &size, options)?;
-        let pipeline = (interval == 1).then(|| Pipeline::new(&netlist, options)).transpose()?;
+        let (size, interval, fabric) = (Size::of(program), options.interval(), options.fabric());
+        let netlist = netlist(program, &size, options, fabric)?;
+        let pipeline =
+            (interval == 1).then(|| Pipeline::new(&netlist, options, fabric)).transpose()?;
         let scheduled = pipeline.as_ref().map(|pipeline| Clock { mhz: pipeline.timing.clock_mhz });
-        let clock = scheduled.or(options.clock).unwrap_or(Clock::DEFAULT);
+        let clock = scheduled.unwrap_or(options.clock());
         let is_product = |node: &&Node| matches!(node.cell, Cell::Multiply { .. });
         let products = size.products + netlist.nodes.iter().filter(is_product).count() as u64;
         let multipliers = products.div_ceil(interval.into()).max(1);
-        Ok(Hardware { netlist, clock, interval, multipliers, part: options.part.clone(), pipeline })
+        Ok(Hardware { netlist, clock, interval, multipliers, options: options.clone(), pipeline })
     }
 }
 
 impl Pipeline {
     /// The default clock is an aim, and is lowered if need be. Whatever the user gave must be met.
-    fn new(netlist: &Netlist, options: &Options) -> Result<Self> {
-        let scheduler = Scheduler::new(netlist);
+    fn new(netlist: &Netlist, options: &Options, fabric: &'static Fabric) -> Result<Self> {
+        let scheduler = Scheduler::new(netlist, fabric, options.primitives);
         let shortest =
             options.stages.map_or(scheduler.shortest_period(), |n| scheduler.period_with(n));
         let fastest = fastest_clock(shortest);
-        let clock = options.clock.unwrap_or(Clock { mhz: Clock::DEFAULT.mhz.min(fastest.mhz) });
+        let clock = options.clock.unwrap_or(Clock { mhz: fabric.default_mhz.min(fastest.mhz) });
         if clock > fastest {
             return Err(too_fast(&scheduler, clock, fastest, options.stages));
         }
@@ -126,7 +139,20 @@ impl Pipeline {
             latency_ns: time(latency).ns,
             bunch_crossings: time(latency).ns / BUNCH_CROSSING_NS,
         };
-        Ok(Pipeline { estimate: Estimate::new(netlist, &schedule), schedule, timing })
+        let network = Network::new(netlist, &schedule, fabric, options.primitives);
+        let pairs = network.pairs();
+        let estimate = Estimate::new(netlist, &schedule, &network, &pairs);
+        if !options.primitives {
+            return Ok(Pipeline { mapped: None, schedule, estimate, timing });
+        }
+        let (mapped, stages) = network.instantiate(&pairs);
+        mapped.check_wiring(&stages).map_err(|rule| {
+            Error::failed(format!(
+                "no slice can wire the mapped design, which is a fault of trigsmith's: {rule}"
+            ))
+        })?;
+        let schedule = Schedule::new(&mapped, stages, latency, schedule.period);
+        Ok(Pipeline { mapped: Some(mapped), schedule, estimate, timing })
     }
 }
 

@@ -1,21 +1,19 @@
 //! Takes each operation of a program to nodes.
 
-use trigsmith_cost::area::LUT_INPUTS;
+use trigsmith_cost::Fabric;
 
-use super::bit::{self, Bit};
-use super::build::{Builder, Function};
+use super::bit::Bit;
+use super::build::Builder;
 use super::matrix::{self, LastSearch};
 use super::sum::{Adders, Terms};
 use super::word::Word;
 use super::{Cell, Netlist, forest};
-use crate::fixed::{Op, Pooling, Program, Range, Rescale, Table, Value, Window, repeating};
-
-/// An operand with fewer bits than this is not worth a DSP block.
-const DSP_BITS: u32 = 5;
+use crate::fixed::{Op, Pooling, Program, Range, Rescale, Value, Window, repeating};
 
 /// The choices that shape a netlist. None of them changes what it computes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Style {
+    pub fabric: &'static Fabric,
     pub adders: Adders,
     pub products: Products,
 }
@@ -68,7 +66,8 @@ impl Sum {
 
 /// The netlist of a program, with the nodes that no output reads still in it.
 pub(super) fn lower(program: &Program, style: Style) -> Netlist {
-    let (builder, last_search) = Default::default();
+    let (builder, last_search) =
+        (Builder::new(style.fabric, style.adders == Adders::DualCounters), LastSearch::default());
     let mut lowering = Lowering { builder, style, last_search, values: vec![] };
     let mut readers = vec![0; program.ops.len()];
     program.ops.iter().flat_map(Op::operands).for_each(|value| readers[value.0] += 1);
@@ -139,7 +138,13 @@ impl Lowering {
                 self.convolution(&image, window, weights, bias)
             }
             Op::Pool { input, window, kind } => {
-                let image = self.words(input);
+                let mut image = self.values[input.0].clone();
+                // A pixel that only enters one sum need not be made first.
+                if *kind == Pooling::Max
+                    || (0..2).any(|axis| window.stride[axis] < window.kernel[axis])
+                {
+                    image = as_sums(self.words(input));
+                }
                 (0..ranges.len()).map(|result| self.pool(&image, window, *kind, result)).collect()
             }
             Op::Add { left, right } => {
@@ -152,7 +157,7 @@ impl Lowering {
             }
             Op::Requantise { input, rescales } => {
                 let sums = self.values[input.0].clone().into_iter().zip(rescales.iter().cycle());
-                as_sums(sums.map(|(sum, rescale)| self.requantise(sum, rescale)).collect())
+                sums.map(|(sum, rescale)| self.requantise(sum, rescale)).collect()
             }
             Op::Wrap { input, widths } => self.each(input, |_, index, word| {
                 let width = repeating(widths, index);
@@ -214,13 +219,16 @@ impl Lowering {
         sums
     }
 
-    fn pool(&mut self, image: &[Word], window: &Window, kind: Pooling, result: usize) -> Sum {
+    fn pool(&mut self, image: &[Sum], window: &Window, kind: Pooling, result: usize) -> Sum {
         let channels = window.channels;
         let taps = window.taps(result / channels);
         let members = taps.map(|(_, pixel)| &image[pixel * channels + result % channels]);
         match kind {
-            Pooling::Max => Sum::from(&self.largest(&members.cloned().collect::<Vec<_>>(), 0).0),
-            Pooling::Sum => members.fold(Sum::from(&Word::constant(0)), |s, w| s.plus(&w.into())),
+            Pooling::Max => {
+                let words: Vec<Word> = members.map(|member| self.total(member.clone())).collect();
+                Sum::from(&self.largest(&words, 0).0)
+            }
+            Pooling::Sum => members.fold(Sum::from(&Word::constant(0)), Sum::plus),
         }
     }
 
@@ -250,17 +258,6 @@ impl Lowering {
         self.builder.at_least(&difference, 0)
     }
 
-    /// The product from a DSP block, if those are wanted and it is wide enough.
-    pub fn dsp_product(&mut self, a: &Word, b: &Word) -> Option<Word> {
-        let (left, right) = (a.signed_bits(), b.signed_bits());
-        let width = (left.len() + right.len()) as u32;
-        let wide = a.range.bits().min(b.range.bits()) >= DSP_BITS && width <= u64::BITS;
-        (wide && self.style.products != Products::Shifts).then(|| {
-            let bits = self.builder.node(width, Cell::Multiply { left, right });
-            Word::new(bits, a.range.times(b.range))
-        })
-    }
-
     fn product(&mut self, a: &Word, b: &Word) -> Sum {
         let mut range = a.range.times(b.range);
         if a == b {
@@ -272,8 +269,8 @@ impl Lowering {
         let [short, long] = operands;
         if short.range.low == short.range.high {
             terms.add_times(&long.into(), short.range.low);
-        } else if let Some(product) = self.dsp_product(a, b) {
-            return Sum::from(&product.within(range));
+        } else if self.suits_dsp(a, b) {
+            terms = self.dsp_sum(&[[a.clone(), b.clone()]]);
         } else {
             for (place, &bit) in short.bits.iter().enumerate() {
                 let row = self.builder.select(&[(bit, long)], &Word::constant(0));
@@ -284,8 +281,13 @@ impl Lowering {
         Sum { terms, range }
     }
 
-    fn requantise(&mut self, mut sum: Sum, rescale: &Rescale) -> Word {
+    fn requantise(&mut self, mut sum: Sum, rescale: &Rescale) -> Sum {
         let rounded = Range::new(rescale.round(sum.range.low), rescale.round(sum.range.high));
+        let only_shifts =
+            rescale.shift == 0 && matrix::digits(rescale.multiplier) == 1 && !rescale.to_even;
+        if only_shifts && Range::new(rescale.min, rescale.max).covers(rounded) {
+            return sum.times(rescale.multiplier).plus(&Sum::from(&Word::constant(rescale.addend)));
+        }
         if rescale.multiplier != 1 {
             let (word, mut terms) = (self.total(sum), Terms::default());
             terms.add_times(&(&word).into(), rescale.multiplier);
@@ -298,7 +300,7 @@ impl Lowering {
             let inexact = self.builder.spells_at_least(&dropped, 1);
             *lowest = self.builder.all(&[*lowest, inexact]);
         }
-        self.clamp(&Word::new(kept, rounded), rescale.min, rescale.max)
+        Sum::from(&self.clamp(&Word::new(kept, rounded), rescale.min, rescale.max))
     }
 
     fn clamp(&mut self, word: &Word, min: i64, max: i64) -> Word {
@@ -311,24 +313,5 @@ impl Lowering {
         let over = self.builder.at_least(&rest, range.high + 1);
         let (low, high) = (Word::constant(range.low), Word::constant(range.high));
         self.builder.select_within(range, &[(under, &low), (over, &high)], word)
-    }
-
-    /// The lowest bits of a word are enough to tell its codes apart. A small table is not made
-    /// yet, as the adder that takes it may have room for it.
-    fn table(&mut self, word: &Word, table: &Table) -> Sum {
-        let Range { low, high } = word.range;
-        let width = bit::width_of(high.abs_diff(low));
-        let function = Function::new(word.resized(width), |address| {
-            let above_lowest = address.wrapping_sub(low as u64) & bit::mask(width);
-            table.at(high.min(low + above_lowest as i64))
-        });
-        let function = function.simplified();
-        let range = function.range();
-        if function.inputs.len() > LUT_INPUTS || range.low == range.high {
-            return Sum::from(&Word::new(self.builder.lookup(&function, range.bits()), range));
-        }
-        let mut terms = Terms::default();
-        terms.add_function(function);
-        Sum { terms, range }
     }
 }

@@ -1,10 +1,8 @@
 //! Constant matrices, as sums of shifted inputs and of the partial sums that are worth sharing.
 
-use trigsmith_cost::area;
-
 use super::Cell;
 use super::bit;
-use super::lower::{Lowering, Products, Sum};
+use super::lower::{Lowering, Products, Style, Sum};
 use super::shift_add::{self, Graph, Input, Term};
 use super::sum::{Adders, Terms};
 use super::word::Word;
@@ -12,6 +10,9 @@ use crate::fixed::Range;
 
 /// How many adders deeper than the least possible a sum may be for the sake of sharing.
 const EXTRA_DEPTH: u32 = 2;
+
+/// A shared adder also shortens the sums after it, which are then cheaper by the bit.
+const SHARING_BONUS: f64 = 1.25;
 
 /// A constant with fewer signed digits than this takes one adder at most, and never a DSP block.
 pub(super) const DSP_DIGITS: u32 = 3;
@@ -41,7 +42,7 @@ impl Lowering {
             return sums;
         }
         let graph = self.search(inputs, weights);
-        let worth_sharing = worth_sharing(&graph, inputs, self.style.adders);
+        let worth_sharing = worth_sharing(&graph, inputs, self.style);
         let mut nodes: Vec<Terms> = inputs.iter().map(Terms::from).collect();
         let add = |to: &mut Terms, terms: &[Term], nodes: &[Terms]| {
             terms.iter().for_each(|t| to.add_shifted(&nodes[t.node], t.shift, t.negative));
@@ -49,7 +50,11 @@ impl Lowering {
         for (adder, shared) in graph.adders.iter().zip(worth_sharing) {
             let mut terms = Terms::default();
             add(&mut terms, adder, &nodes);
-            nodes.push(if shared { terms.merged(&mut self.builder, Adders::Words) } else { terms });
+            nodes.push(if shared {
+                terms.merged(&mut self.builder, self.style.adders)
+            } else {
+                terms
+            });
         }
         for (sum, terms) in sums.iter_mut().zip(&graph.outputs) {
             add(&mut sum.terms, terms, &nodes);
@@ -71,18 +76,18 @@ impl Lowering {
             weights.fill(0);
             return Sum::from(&Word::new(self.builder.node(range.bits(), cell), range));
         }
+        let mut wide = vec![];
         for (input, weight) in inputs.iter().zip(weights) {
             let factor = Word::constant((*weight).into());
             if input.range.low == input.range.high {
                 sum.terms.add(&Terms::constant(input.range.low * factor.range.low));
                 *weight = 0;
-            } else if digits(factor.range.low) >= DSP_DIGITS
-                && let Some(product) = self.dsp_product(input, &factor)
-            {
-                sum.terms.add(&Terms::from(&product));
+            } else if digits(factor.range.low) >= DSP_DIGITS && self.suits_dsp(input, &factor) {
+                wide.push([input.clone(), factor]);
                 *weight = 0;
             }
         }
+        sum.terms.add(&self.dsp_sum(&wide));
         Sum { range, ..sum }
     }
 
@@ -99,8 +104,8 @@ impl Lowering {
 }
 
 /// For each adder, whether it costs less than summing the bits that it removes at each use.
-fn worth_sharing(graph: &Graph, inputs: &[Word], adders: Adders) -> Vec<bool> {
-    if adders == Adders::Words {
+fn worth_sharing(graph: &Graph, inputs: &[Word], style: Style) -> Vec<bool> {
+    if style.adders == Adders::Words {
         return vec![true; graph.adders.len()];
     }
     let mut spans: Vec<u64> = inputs.iter().map(|w| w.range.high.abs_diff(w.range.low)).collect();
@@ -117,7 +122,8 @@ fn worth_sharing(graph: &Graph, inputs: &[Word], adders: Adders) -> Vec<bool> {
         let top = |term: &Term| width(term.node) + f64::from(term.shift);
         let luts = top(a).max(top(b)) - f64::from(a.shift.max(b.shift));
         let removed = width(a.node) + width(b.node) - width(node);
-        shared[index] = uses[node] * removed * area::SUMMED_BIT > luts;
+        shared[index] = uses[node] * removed * style.fabric.summed_bit * SHARING_BONUS
+            > luts * style.fabric.position;
         let passed_on = if shared[index] { 1.0 } else { uses[node] };
         uses[a.node] += passed_on;
         uses[b.node] += passed_on;

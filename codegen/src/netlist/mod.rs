@@ -10,18 +10,24 @@
 //! | `lower` | takes each operation of the program to the modules below |
 //! | `forest` | turns each tree into a small table on shared comparators |
 //! | `matrix`, [`shift_add`] | turn constant matrices into sums of shared, shifted terms |
+//! | `table` | cuts large tables into smaller ones |
+//! | `dsp` | leaves wide products to DSP blocks, if those are wanted |
 //! | `sum` | adds many terms with few LUTs |
 //! | `build` | makes nodes, folding constants and sharing equal ones |
 //! | `prune` | drops the nodes that no output reads |
-//! | `schedule`, `estimate` | place the registers, and count the area |
+//! | `schedule` | places the registers |
+//! | `mapping`, `estimate` | take the nodes to the fabric's own cells, and count those |
 
 mod bit;
 mod build;
+mod dsp;
 mod estimate;
 mod evaluate;
 mod forest;
 mod hardware;
+mod logic;
 mod lower;
+mod mapping;
 mod matrix;
 mod node;
 mod options;
@@ -30,6 +36,7 @@ mod schedule;
 pub mod shift_add;
 mod size;
 mod sum;
+mod table;
 #[cfg(test)]
 mod tests;
 mod word;
@@ -37,6 +44,7 @@ mod word;
 pub use self::bit::{Bit, Run, runs};
 pub use self::estimate::Estimate;
 pub use self::hardware::{Hardware, Pipeline, Timing, estimate};
+pub use self::mapping::{Kind, Pin, Primitive};
 pub use self::node::{Cell, Lookup, Node, Part, Table};
 pub use self::options::{Clock, Multipliers, Options, Time};
 pub use self::schedule::Schedule;

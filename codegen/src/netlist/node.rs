@@ -1,8 +1,9 @@
 //! The kinds of node, and what each costs.
 
-use trigsmith_cost::area::{self, mapped};
-use trigsmith_cost::delay;
+use trigsmith_cost::Fabric;
+use trigsmith_cost::area::PAIRED_INPUTS;
 
+use super::Primitive;
 use super::bit::{self, Bit};
 
 /// One operation, whose result is cut to `width` bits: at least 1, and at most 64.
@@ -26,14 +27,16 @@ pub enum Cell {
     Lookup(Lookup),
     /// The value of the first case whose bit is set, or else `otherwise`.
     Select { cases: Vec<(Bit, Vec<Bit>)>, otherwise: Vec<Bit> },
-    /// `left + right + carry` on a carry chain, which `left` feeds directly. The parts of `right`
-    /// are joined lowest first, and its tables fit in the LUTs that the chain takes anyway.
-    Add { left: Vec<Bit>, right: Vec<Part>, carry: Bit },
-    /// The whole product of two signed numbers, left to a DSP block.
-    Multiply { left: Vec<Bit>, right: Vec<Bit> },
+    /// `left + right + carry` on a carry chain, which the wires of `left` feed directly. Parts are
+    /// joined lowest first, and their tables fit in the LUTs that the chain takes anyway.
+    Add { left: Vec<Part>, right: Vec<Part>, carry: Bit },
+    /// `left * right + addend` on signed numbers, left to one DSP block. The addend may have no bits.
+    Multiply { left: Vec<Bit>, right: Vec<Bit>, addend: Vec<Bit> },
     /// `weights · operands + bias` on signed operands, left for an HLS compiler to share out over
     /// several clocks. RTL is never printed from a netlist that has one.
     Dot { operands: Vec<Vec<Bit>>, weights: Vec<i32>, bias: i64 },
+    /// One of AMD's cells. Only a mapped netlist has them, and it has no other logic.
+    Primitive(Primitive),
 }
 
 /// The entry of a table at an address.
@@ -86,16 +89,18 @@ macro_rules! each_operand {
                 $visit(otherwise);
             }
             Cell::Add { left, right, carry } => {
-                $visit(left);
                 $visit($one(carry));
-                for Part::Bits(bits) | Part::Lookup(Lookup { address: bits, .. }) in right {
+                let parts = [left, right].into_iter().flatten();
+                for Part::Bits(bits) | Part::Lookup(Lookup { address: bits, .. }) in parts {
                     $visit(bits);
                 }
             }
-            Cell::Multiply { left, right } => {
+            Cell::Multiply { left, right, addend } => {
                 $visit(left);
                 $visit(right);
+                $visit(addend);
             }
+            Cell::Primitive(Primitive { inputs, .. }) => $visit(inputs),
             Cell::Dot { operands, .. } => {
                 for operand in operands {
                     $visit(operand);
@@ -125,74 +130,74 @@ impl Cell {
         }
         match self {
             Cell::Lookup(lookup) => vec![&mut lookup.table],
-            Cell::Add { right, .. } => right.iter_mut().filter_map(of_part).collect(),
+            Cell::Add { left, right, .. } => {
+                left.iter_mut().chain(right).filter_map(of_part).collect()
+            }
             _ => vec![],
         }
     }
 }
 
 impl Node {
-    /// The LUTs that synthesis should make of it.
-    pub(super) fn luts(&self, tables: &[Table]) -> f64 {
-        let each = match &self.cell {
-            Cell::Add { .. } => mapped::ADDER,
-            Cell::Lookup(lookup) if lookup.address.len() > area::LUT_INPUTS => mapped::ROM,
-            Cell::AtLeast { value: bits, .. } | Cell::Lookup(Lookup { address: bits, .. })
-                if bits.len() >= area::LUT_INPUTS =>
-            {
-                if self.width == 1 {
-                    mapped::FULL_LOGIC
-                } else {
-                    mapped::FULL_TABLE
-                }
-            }
-            _ => mapped::PART_FULL,
-        };
-        each * self.fewest_luts(tables) as f64
-    }
-
-    fn fewest_luts(&self, tables: &[Table]) -> u64 {
+    /// About the sites that it takes. Mapping the whole netlist gives the true figure.
+    pub(super) fn sites(&self, tables: &[Table], fabric: &Fabric, is_mapped: bool) -> f64 {
         match &self.cell {
-            Cell::Input(_) | Cell::Multiply { .. } | Cell::Dot { .. } => 0,
-            Cell::AtLeast { .. } => 1,
-            Cell::Lookup(lookup) if lookup.address.len() <= area::LUT_INPUTS => self.width.into(),
-            Cell::Lookup(lookup) => area::table(&tables[lookup.table].values, self.width),
+            Cell::Input(_) | Cell::Multiply { .. } | Cell::Dot { .. } => 0.0,
+            Cell::Primitive(_) => 1.0,
+            Cell::AtLeast { value, .. } => fabric.comparator(value.len()),
+            Cell::Lookup(lookup) => fabric.table(&tables[lookup.table].values, self.width),
             Cell::Select { cases, otherwise } => {
                 let of_bit = |(index, &last): (usize, &Bit)| {
                     let read = cases.iter().flat_map(|(condition, bits)| [*condition, bits[index]]);
-                    area::multiplexer(bit::wires(read.chain([last])).len())
+                    fabric.multiplexer(bit::wires(read.chain([last])).len())
                 };
                 otherwise.iter().enumerate().map(of_bit).sum()
             }
             Cell::Add { left, right, carry } => {
-                let varies = right.iter().flat_map(|part| match part {
-                    Part::Bits(bits) => bits.iter().map(|bit| bit.is_wire()).collect(),
-                    Part::Lookup(lookup) => vec![true; tables[lookup.table].width as usize],
-                });
-                // The chain cannot invert what feeds it directly.
-                let position = |(left, varies): (&Bit, bool)| {
-                    u64::from(left.is_wire() || varies) + u64::from(left.is_inverted() && varies)
+                // For each position, the wires that a side reads, and whether it is an inverted one.
+                let side = |parts: &[Part]| {
+                    let of_part = |part: &Part| match part {
+                        Part::Bits(bits) => {
+                            bits.iter().map(|b| (b.is_wire().into(), b.is_inverted())).collect()
+                        }
+                        Part::Lookup(at) => {
+                            vec![(at.address.len(), false); tables[at.table].width as usize]
+                        }
+                    };
+                    parts.iter().flat_map(of_part).collect::<Vec<(usize, bool)>>()
                 };
-                left.iter().zip(varies).map(position).sum::<u64>() + u64::from(carry.is_inverted())
+                let position =
+                    |((left, is_inverted), (right, _)): ((usize, bool), (usize, bool))| {
+                        // The chain cannot invert what feeds it directly, but a LUT's second output can.
+                        let inverts =
+                            is_inverted && right > if is_mapped { PAIRED_INPUTS - 1 } else { 0 };
+                        f64::from(left + right > 0) + f64::from(inverts) * fabric.lut[2]
+                    };
+                let positions: f64 = side(left).into_iter().zip(side(right)).map(position).sum();
+                (positions + fabric.synthesised.chain) * fabric.position
+                    + f64::from(carry.is_inverted()) * fabric.lut[2]
             }
         }
     }
 
     /// The LUTs one after another in it.
-    pub(super) fn levels(&self) -> u32 {
+    pub(super) fn levels(&self, fabric: &Fabric) -> u32 {
         match &self.cell {
             Cell::Input(_) => 0,
-            Cell::Lookup(lookup) => delay::table_levels(lookup.address.len()),
+            Cell::Lookup(lookup) => fabric.table_levels(lookup.address.len()),
             _ => 1,
         }
     }
 
     /// The picoseconds from its operands to its result.
-    pub(super) fn delay(&self) -> u32 {
+    pub(super) fn delay(&self, fabric: &Fabric, is_mapped: bool) -> u32 {
+        let delays = &fabric.delays;
         match self.cell {
-            Cell::Add { .. } => delay::adder(self.width),
-            Cell::Multiply { .. } | Cell::Dot { .. } => delay::MULTIPLIER,
-            _ => self.levels() * delay::LOGIC,
+            Cell::Add { .. } => delays.adder + delays.carry * self.width,
+            Cell::Multiply { .. } | Cell::Dot { .. } => delays.multiplier,
+            // Nothing regroups primitives.
+            _ if is_mapped => self.levels(fabric) * delays.logic * 2 / 3,
+            _ => self.levels(fabric) * delays.logic,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use trigsmith_cost::{Fabric, Part, Site};
 
 use crate::{Error, Result};
 
@@ -17,7 +18,7 @@ const MAX_PART_LENGTH: usize = 64;
 #[cfg_attr(feature = "cli", command(next_help_heading = "Hardware"))]
 #[serde(default)]
 pub struct Options {
-    /// The clock to pipeline for, such as 360MHz [default: 240MHz]
+    /// The clock to pipeline for, such as 360MHz [default: 240MHz, or 80MHz on LUTs of four inputs]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FREQUENCY"))]
     pub clock: Option<Clock>,
     /// Put exactly this many registers between the RTL's inputs and outputs
@@ -32,9 +33,13 @@ pub struct Options {
     /// What wide products are made of
     #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "KIND", default_value_t))]
     pub multipliers: Multipliers,
-    /// The device for the Vitis, Vivado or Quartus scripts, such as xcvu9p-flga2104-2L-e
+    /// The device to design for, such as xcvu9p-flga2104-2L-e [default: an UltraScale+]
     #[cfg_attr(feature = "cli", arg(long, value_name = "DEVICE"))]
     pub part: Option<String>,
+    /// Write the RTL as AMD's LUTs and carry chains, so that its area does not depend on synthesis
+    #[cfg_attr(feature = "cli", arg(long))]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub primitives: bool,
 }
 
 /// What wide products are made of.
@@ -69,6 +74,21 @@ impl Options {
         self.reuse.unwrap_or(1)
     }
 
+    /// The device, if one is named and its family is known.
+    pub fn device(&self) -> Option<Part> {
+        Part::named(self.part.as_ref()?)
+    }
+
+    /// The fabric to design for.
+    pub fn fabric(&self) -> &'static Fabric {
+        self.device().map_or(&Fabric::ULTRASCALE_PLUS, |part| part.fabric)
+    }
+
+    /// The clock that is given, or else the fabric's usual one.
+    pub fn clock(&self) -> Clock {
+        self.clock.unwrap_or(Clock { mhz: self.fabric().default_mhz })
+    }
+
     /// Refuses values that are out of range, or that do not go together.
     pub fn check(&self) -> Result<()> {
         let require =
@@ -98,14 +118,30 @@ impl Options {
         require(
             self.part.iter().all(is_name),
             "[[part]] must be a device's name: letters, digits, - and _".into(),
+        )?;
+        let part = self.part.as_deref().unwrap_or_default();
+        require(
+            self.part.is_none() || self.device().is_some(),
+            format!(
+                "[[part={part}]] is of no family that trigsmith knows. It knows {}",
+                Part::FAMILIES
+            ),
+        )?;
+        require(
+            !self.primitives || self.fabric().site == Site::Slice,
+            format!(
+                "[[primitives]] is for AMD's 7 series, UltraScale and UltraScale+, and {part} has the {} fabric. The portable RTL is made for that",
+                self.fabric().name
+            ),
+        )?;
+        require(
+            !self.primitives || self.interval() == 1,
+            "[[primitives]] is for the RTL, and [[reuse]] is for HLS alone".into(),
         )
     }
 }
 
 impl Clock {
-    /// Six clocks to each bunch crossing of the LHC.
-    pub const DEFAULT: Clock = Clock { mhz: 240.0 };
-
     /// The length of one cycle.
     pub fn period(self) -> Time {
         Time { ns: 1000.0 / self.mhz }

@@ -3,7 +3,7 @@
 //! The first stage follows the user's register on `x`, and the last ends at the user's register
 //! on `y`, so `latency` registers make `latency + 1` stages and no clock is spent on wires alone.
 
-use trigsmith_cost::delay;
+use trigsmith_cost::Fabric;
 
 use super::Netlist;
 
@@ -14,8 +14,8 @@ pub struct Schedule {
     pub latency: u32,
     /// Each node's stage, from 0 to `latency`.
     pub stages: Vec<u32>,
-    /// For each bit of each node, the last stage that reads it.
-    pub(super) last_reads: Vec<Vec<u32>>,
+    /// For each node, the last stage that reads it.
+    pub last_reads: Vec<u32>,
     /// The picoseconds that the slowest stage takes, its register included.
     pub(super) period: u32,
 }
@@ -24,28 +24,44 @@ pub struct Schedule {
 pub(super) struct Scheduler<'a> {
     netlist: &'a Netlist,
     operands: Vec<Vec<usize>>,
+    /// The picoseconds of each node, and of a register.
+    delays: Vec<u32>,
+    register: u32,
 }
 
 impl Schedule {
-    /// The last stage that reads any bit of a node.
-    pub fn last_read(&self, node: usize) -> u32 {
-        self.last_reads[node].iter().copied().max().unwrap_or(0)
+    pub(super) fn new(netlist: &Netlist, stages: Vec<u32>, latency: u32, period: u32) -> Self {
+        let mut last_reads = stages.clone();
+        let by_nodes =
+            netlist.nodes.iter().zip(&stages).map(|(node, &stage)| (node.cell.reads(), stage));
+        for (bits, stage) in by_nodes.chain([(netlist.outputs.concat(), latency)]) {
+            for node in bits.into_iter().filter_map(super::Bit::node) {
+                last_reads[node] = stage.max(last_reads[node]);
+            }
+        }
+        Schedule { latency, stages, last_reads, period }
     }
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(netlist: &'a Netlist) -> Self {
+    pub fn new(netlist: &'a Netlist, fabric: &Fabric, is_mapped: bool) -> Self {
         let operands = netlist.nodes.iter().map(|node| {
             let mut operands: Vec<_> = node.cell.reads().iter().filter_map(|b| b.node()).collect();
             operands.dedup();
             operands
         });
-        Scheduler { netlist, operands: operands.collect() }
+        let delays = netlist.nodes.iter().map(|node| node.delay(fabric, is_mapped)).collect();
+        Scheduler {
+            netlist,
+            operands: operands.collect(),
+            delays,
+            register: fabric.delays.register,
+        }
     }
 
     /// The shortest period that any number of registers can give.
     pub fn shortest_period(&self) -> u32 {
-        delay::REGISTER + self.netlist.nodes.iter().map(|node| node.delay()).max().unwrap_or(0)
+        self.register + self.delays.iter().max().unwrap_or(&0)
     }
 
     /// The fewest registers for a period, which is at least the shortest.
@@ -68,33 +84,21 @@ impl<'a> Scheduler<'a> {
     /// The fastest schedule with this many registers.
     pub fn schedule(&self, latency: u32) -> Schedule {
         let period = self.period_with(latency);
-        let stages: Vec<u32> = self.earliest(period).into_iter().map(|end| end.0).collect();
-        let nodes = self.netlist.nodes.iter().zip(&stages);
-        let unread = nodes.clone().map(|(node, &stage)| vec![stage; node.width as usize]);
-        let mut last_reads: Vec<Vec<u32>> = unread.collect();
-        let by_nodes = nodes.map(|(node, &stage)| (node.cell.reads(), stage));
-        for (bits, stage) in by_nodes.chain([(self.netlist.outputs.concat(), latency)]) {
-            for bit in bits {
-                if let super::Bit::Wire { node, index, .. } = bit {
-                    let last = &mut last_reads[node as usize][usize::from(index)];
-                    *last = stage.max(*last);
-                }
-            }
-        }
-        Schedule { latency, stages, last_reads, period }
+        let stages = self.earliest(period).into_iter().map(|end| end.0).collect();
+        Schedule::new(self.netlist, stages, latency, period)
     }
 
     /// For each node, the earliest stage that it fits in and the picoseconds into it that it ends.
     fn earliest(&self, period: u32) -> Vec<(u32, u32)> {
         let mut ends: Vec<(u32, u32)> = Vec::with_capacity(self.operands.len());
-        for (node, operands) in self.netlist.nodes.iter().zip(&self.operands) {
+        for (&delay, operands) in self.delays.iter().zip(&self.operands) {
             let ready = operands.iter().map(|&operand| ends[operand]).max();
-            let (stage, start) = ready.unwrap_or((0, delay::REGISTER));
-            let end = start.saturating_add(node.delay());
+            let (stage, start) = ready.unwrap_or((0, self.register));
+            let end = start.saturating_add(delay);
             ends.push(if end <= period {
                 (stage, end)
             } else {
-                (stage + 1, delay::REGISTER + node.delay())
+                (stage + 1, self.register + delay)
             });
         }
         ends

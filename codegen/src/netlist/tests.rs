@@ -2,12 +2,14 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use trigsmith_cost::Fabric;
 
 use super::lower::{Products, Style, lower};
 use super::sum::Adders;
-use super::{Hardware, Options, check_size, estimate};
+use super::{Estimate, Hardware, Multipliers, Options, check_size};
 use crate::fixed::{
-    Builder, Forest, Format, Growth, Op, Port, Program, Range, Rescale, Test, Tree, Value, random,
+    Builder, Forest, Format, Growth, Op, Port, Program, Range, Rescale, Table, Test, Tree, Value,
+    random,
 };
 
 /// `count` signed inputs, and a source of seeded numbers.
@@ -57,19 +59,42 @@ fn network(sizes: &[usize], bits: u32) -> Program {
     finish(builder, input)
 }
 
-/// Every style of netlist gives the interpreter's bits, before and after pruning.
+fn pipeline(program: &Program, options: Options) -> super::Pipeline {
+    Hardware::new(program, &options).unwrap().pipeline.unwrap()
+}
+
+fn mapped() -> Options {
+    Options { primitives: true, ..Options::default() }
+}
+
+fn estimate(program: &Program, options: Options) -> Estimate {
+    pipeline(program, options).estimate
+}
+
+/// Every style of netlist gives the interpreter's bits, on every fabric, mapped and not.
 fn assert_exact(program: &Program, events: usize, case: impl std::fmt::Debug) {
     let events: Vec<_> = program.edge_cases().take(events).map(|e| program.admit(&e)).collect();
     let expected: Vec<_> = events.iter().map(|event| program.interpret(event)).collect();
-    let with_counters = [Products::Shifts, Products::Dsps].map(|p| (Adders::Counters, p));
-    let with_words = [Products::Shifts, Products::Reused].map(|p| (Adders::Words, p));
-    for (adders, products) in with_counters.into_iter().chain(with_words) {
-        let whole = lower(program, Style { adders, products });
-        for netlist in [whole.clone(), whole.pruned()] {
-            for (event, expected) in events.iter().zip(&expected) {
-                let found = netlist.evaluate(program, event);
-                assert_eq!(&found, expected, "{case:?}, {adders:?}, {products:?}, {event:?}");
-            }
+    let styles = [
+        (&Fabric::ULTRASCALE_PLUS, Adders::Counters, Products::Shifts),
+        (&Fabric::ULTRASCALE_PLUS, Adders::Words, Products::Reused),
+        (&Fabric::SERIES_7, Adders::Words, Products::Shifts),
+        (&Fabric::VERSAL, Adders::Counters, Products::Shifts),
+        (&Fabric::ALM, Adders::Counters, Products::Dsps),
+        (&Fabric::LUT4, Adders::Counters, Products::Shifts),
+    ];
+    let portable = styles.map(|(fabric, adders, products)| {
+        lower(program, Style { fabric, adders, products }).pruned()
+    });
+    let as_primitives = [Multipliers::Lut, Multipliers::Dsp]
+        .map(|multipliers| pipeline(program, Options { multipliers, ..mapped() }).mapped.unwrap());
+    for (style, netlist) in portable.iter().chain(&as_primitives).enumerate() {
+        for (event, expected) in events.iter().zip(&expected) {
+            assert_eq!(
+                &netlist.evaluate(program, event),
+                expected,
+                "{case:?}, style {style}, {event:?}"
+            );
         }
     }
 }
@@ -101,13 +126,47 @@ fn a_long_sum_takes_fewer_luts_than_it_has_bits() {
     let (mut builder, _) = start(100, 4);
     let sum = Op::Matrix { input: Value::INPUTS, weights: vec![1; 100], bias: vec![0] };
     let sum = builder.push(sum).unwrap();
-    assert!(estimate(&finish(builder, sum)).unwrap().luts < 400 * 7 / 10);
+    let program = finish(builder, sum);
+    assert!(estimate(&program, Options::default()).luts < 400 * 7 / 10);
+    assert!(estimate(&program, mapped()).sites < 400 * 56 / 100);
+}
+
+#[test]
+fn functions_of_the_same_five_bits_share_sites() {
+    let (mut builder, mut rng) = start(1, 5);
+    let values = (0..32).map(|_| rng.random_range(0..256)).collect();
+    let table = Op::Table { input: Value::INPUTS, tables: vec![Table { first: -16, values }] };
+    let entry = builder.push(table).unwrap();
+    assert_eq!(estimate(&finish(builder, entry), mapped()).sites, 4);
+}
+
+#[test]
+fn a_smooth_table_is_cut_into_smaller_ones() {
+    let program = |order: fn(i64) -> i64| {
+        let (mut builder, _) = start(1, 10);
+        let values = (0..1024).map(|at| order(at).pow(2) / 700).collect();
+        let table = Op::Table { input: Value::INPUTS, tables: vec![Table { first: -512, values }] };
+        let entry = builder.push(table).unwrap();
+        finish(builder, entry)
+    };
+    let [smooth, scrambled] = [|at| at, |at| at * 389 % 1024].map(program);
+    assert_exact(&smooth, 1000, "smooth");
+    assert!(3 * estimate(&smooth, mapped()).sites < 2 * estimate(&scrambled, mapped()).sites);
+}
+
+#[test]
+fn dsp_blocks_save_most_of_a_layers_luts_and_reach_360_mhz() {
+    let (program, clock) = (network(&[16, 8], 12), Some("360MHz".parse().unwrap()));
+    let [luts, blocks] = [Multipliers::Lut, Multipliers::Dsp].map(|multipliers| {
+        estimate(&program, Options { multipliers, clock, ..Options::default() })
+    });
+    assert!(blocks.dsps > 100 && 2 * blocks.sites < luts.sites, "{blocks:?}, {luts:?}");
 }
 
 #[test]
 fn a_chain_shaped_tree_grows_with_its_splits() {
     for depth in [30, 300, 1000] {
-        let luts = estimate(&forest(1, [depth, 0], 6, 8)).unwrap().luts;
+        let luts = estimate(&forest(1, [depth, 0], 6, 8), Options::default()).luts;
         assert!(luts < 4 * u64::from(depth), "{luts} LUTs at depth {depth}");
     }
 }
@@ -117,7 +176,7 @@ fn a_faster_clock_takes_more_registers_and_each_stage_fits() {
     let program = network(&[12, 6, 2], 5);
     let latencies = ["100MHz", "240MHz", "0.5GHz"].map(|clock| {
         let options = Options { clock: Some(clock.parse().unwrap()), ..Options::default() };
-        let pipeline = Hardware::new(&program, &options).unwrap().pipeline.unwrap();
+        let pipeline = pipeline(&program, options);
         assert!(pipeline.timing.max_clock_mhz >= pipeline.timing.clock_mhz);
         pipeline.schedule.latency
     });

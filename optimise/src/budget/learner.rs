@@ -94,7 +94,7 @@ impl<'a> Learner<'a> {
                     &taught,
                     None,
                     objective,
-                    *prices.fabric(),
+                    prices.fabric(),
                 ));
                 let start = Box::new(move |depth| {
                     Box::new(TableLearner::new(Arc::clone(&set), depth, seed, progress)) as _

@@ -7,7 +7,6 @@ mod learner;
 mod size;
 mod teachers;
 
-use trigsmith_codegen::fixed::Program;
 use trigsmith_codegen::netlist::{self, Hardware};
 use trigsmith_codegen::quantise::Declared;
 use trigsmith_data::{Progress, Unseen};
@@ -22,9 +21,8 @@ use crate::controller::{Controller, Fitted, Optimiser};
 use crate::sample::Events;
 use crate::{DEFAULT_TOLERANCE, Error, Prices, Request, Result};
 
-/// Without synthesis, the estimate must be this share under the budget. On networks of tables it
-/// has been 11 to 24% under Yosys's count, the more so the larger they are.
-const MARGIN: f64 = 0.3;
+/// The estimate of portable RTL must be this share under the budget, as synthesis may make more of it.
+const MARGIN: f64 = 0.12;
 /// A model that takes this share of its budget is not worth fitting again.
 const FULL: f64 = 0.92;
 /// The share of the budget that the first model aims at.
@@ -33,17 +31,6 @@ const AIM: f64 = 0.97;
 const PATIENCE: [usize; 2] = [4, 8];
 /// A model whose formats are pinned gives the same design from any rows, so few are used.
 const ROWS: usize = 256;
-
-/// How a model's LUTs are counted.
-#[derive(Clone, Copy)]
-pub enum Count<'a> {
-    /// By synthesis.
-    Exactly(&'a dyn Fn(&Program, &Hardware) -> Result<u64>),
-    /// By our estimate, with a margin.
-    Cautiously,
-    /// By our estimate, for a model that only judges the method.
-    Roughly,
-}
 
 /// The terms of one fit.
 pub struct Budget<'a> {
@@ -55,18 +42,12 @@ pub struct Budget<'a> {
     pub declared: &'a Declared,
     /// How the RTL is built.
     pub hardware: netlist::Options,
-    /// What logic costs.
-    pub prices: Prices,
-    /// How LUTs are counted.
-    pub count: Count<'a>,
     /// Who watches.
     pub progress: &'a dyn Progress,
 }
 
 struct Built {
     fitted: Fitted,
-    program: Program,
-    hardware: Hardware,
     size: Size,
 }
 
@@ -80,15 +61,14 @@ impl Budget<'_> {
     ) -> Result<(Model, Size)> {
         let declared: Vec<_> = self.declared.inputs.iter().map(|port| port.format).collect();
         let learner =
-            Learner::new(method, sample, teacher, (&declared, self.prices), self.progress)?;
+            Learner::new(method, sample, teacher, (&declared, self.prices()), self.progress)?;
         let rows = sample.rows().take(ROWS).flatten().map(|&x| f64::from(x)).collect();
         let events = &Events { rows, ..Events::default() };
         if let Some(Built { fitted, size, .. }) = self.best(&learner, events)? {
             return Ok((fitted.model, size));
         }
         // The last resort does not depend on the budget, so the one that its error names works.
-        let mut built = self.build((learner.start)(0).fit(learner.fewest_luts)?, events)?;
-        self.synthesise(&mut built)?;
+        let built = self.build((learner.start)(0).fit(learner.fewest_luts)?, events)?;
         let size = built.size;
         match (self.excess(&size) <= 1.0, self.is_in_time(&size)) {
             (true, true) => Ok((built.fitted.model, size)),
@@ -136,34 +116,25 @@ impl Budget<'_> {
         [first, highest]: [f64; 2],
         events: &Events,
     ) -> Result<(Option<Built>, bool)> {
-        // What synthesis has made of each LUT of the estimate.
-        let (mut ratio, mut tried, mut is_slow) = (1.0, vec![], false);
+        let (mut best, mut is_slow): (Option<Built>, _) = (None, false);
         Controller::new(first).steer([FULL, 1.0], PATIENCE, |aim| {
-            let mut built = self.build(optimiser.fit(aim.min(highest))?, events)?;
+            let built = self.build(optimiser.fit(aim.min(highest))?, events)?;
             self.progress.start("Fitting the budget", None);
+            let excess = self.excess(&built.size);
             is_slow = !self.is_in_time(&built.size);
-            let (estimate, mut excess) = (built.size.luts.max(1), ratio * self.excess(&built.size));
-            // Synthesis is slow, so it is kept for models that may be the last.
-            if !is_slow && excess <= 1.0 && (excess >= FULL || tried.len() >= 2) {
-                self.synthesise(&mut built)?;
-                (ratio, excess) =
-                    (built.size.luts as f64 / estimate as f64, self.excess(&built.size));
+            if !is_slow
+                && excess <= 1.0
+                && best.as_ref().is_none_or(|b| b.size.luts < built.size.luts)
+            {
+                best = Some(built);
             }
-            tried.extend((!is_slow).then_some((excess, built)));
             Ok((!is_slow && (aim < highest || excess > 1.0)).then_some(excess))
         })?;
-        tried.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, mut built) in tried.into_iter().filter(|(excess, _)| *excess <= 1.0) {
-            self.synthesise(&mut built)?;
-            if self.excess(&built.size) <= 1.0 {
-                return Ok((Some(built), is_slow));
-            }
-        }
-        Ok((None, is_slow))
+        Ok((best, is_slow))
     }
 
     fn build(&self, mut fitted: Fitted, events: &Events) -> Result<Built> {
-        let Budget { declared, prices, .. } = *self;
+        let (declared, prices) = (self.declared, self.prices());
         let model = &mut fitted.model;
         if let Some(formats) = declared.outputs.iter().map(|port| port.format).collect() {
             model.push(Op::Quantise { input: model.output(), formats });
@@ -185,23 +156,20 @@ impl Budget<'_> {
         let pipeline = hardware.pipeline.as_ref().expect("multipliers are not reused");
         let size = Size {
             budget: self.luts,
-            luts: pipeline.estimate.luts,
-            counted: false,
+            luts: pipeline.estimate.sites,
+            counted: self.hardware.primitives,
             timing: pipeline.timing,
         };
-        Ok(Built { fitted, program, hardware, size })
+        Ok(Built { fitted, size })
     }
 
-    fn synthesise(&self, built: &mut Built) -> Result<()> {
-        if let (Count::Exactly(count), false) = (self.count, built.size.counted) {
-            (built.size.luts, built.size.counted) = (count(&built.program, &built.hardware)?, true);
-        }
-        Ok(())
+    fn prices(&self) -> Prices {
+        Prices::Fpga(self.hardware.fabric())
     }
 
     /// The budget that each measured LUT takes.
     fn caution(&self) -> f64 {
-        if matches!(self.count, Count::Cautiously) { 1.0 / (1.0 - MARGIN) } else { 1.0 }
+        if self.hardware.primitives { 1.0 } else { 1.0 / (1.0 - MARGIN) }
     }
 
     /// The share of the budget that a model of this size needs.

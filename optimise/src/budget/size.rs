@@ -10,11 +10,11 @@ use super::MARGIN;
 /// What a model that was trained for a budget takes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Size {
-    /// The LUTs that were allowed.
+    /// The LUTs that were allowed, counted as sites.
     pub budget: u64,
     /// The LUTs that it takes.
     pub luts: u64,
-    /// Whether Yosys counted those. If not, they are our estimate.
+    /// Whether that is an exact count of primitives, or else an estimate for portable RTL.
     pub counted: bool,
     /// The RTL's latency.
     pub timing: Timing,
@@ -26,12 +26,10 @@ impl Display for Size {
             self;
         write!(f, "{:<12} {luts} of {budget} LUTs, ", "area")?;
         match counted {
-            true => writeln!(f, "as Yosys counts them")?,
-            false => writeln!(
-                f,
-                "an estimate, kept {:.0}% under as Yosys is not installed",
-                100.0 * MARGIN
-            )?,
+            true => writeln!(f, "mapped by [[primitives]]")?,
+            false => {
+                writeln!(f, "an estimate for the portable RTL, kept {:.0}% under", 100.0 * MARGIN)?
+            }
         }
         write!(f, "{:<12} {latency_ns:.1} ns, {clocks} clocks at {clock_mhz} MHz", "latency")
     }

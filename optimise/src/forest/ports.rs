@@ -1,6 +1,6 @@
 //! Chooses an input's port: where it lies, and how few bits it needs.
 
-use trigsmith_cost::Fabric;
+use trigsmith_cost::{Fabric, Prices};
 use trigsmith_model::Format;
 
 /// The bits that a port may have before it is narrowed to those that its thresholds use. The first
@@ -127,7 +127,7 @@ impl Feature {
 
     /// The port on which the boundaries of `wide` that are just below `cuts` cost least. A boundary
     /// in the middle of a port is its top bit, so each is tried there.
-    pub fn narrowed(&self, wide: &Format, cuts: &[i64], fabric: &Fabric) -> Format {
+    pub fn narrowed(&self, wide: &Format, cuts: &[i64], fabric: &'static Fabric) -> Format {
         if *wide == self.default || wide.bits > FINEST_BITS {
             return if cuts.is_empty() { self.unused() } else { *wide };
         }
@@ -143,7 +143,9 @@ impl Feature {
             Some((comparators(&port, distances().map(|d| half + (d >> dropped)), fabric), port))
         };
         let middles = cuts.iter().copied().chain([(1 << wide.bits) / 2]);
-        let best = middles.filter_map(about).min_by_key(|(luts, port)| (*luts, port.bits));
+        let best = middles
+            .filter_map(about)
+            .min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.bits.cmp(&b.1.bits)));
         best.map_or(self.unused(), |(_, port)| port)
     }
 }
@@ -169,21 +171,21 @@ pub(super) fn first_above(port: &Format, threshold: f64) -> i64 {
     (((threshold - port.offset) / port.step).floor() as i64).saturating_add(1)
 }
 
-/// A comparator is one LUT on its port's top five bits and on a comparison of the lower bits, which
-/// those with the same lower bits share. This gives those bits of a cut, and that comparison's LUTs.
-pub(super) fn low_part(port: &Format, cut: i64, fabric: &Fabric) -> (i64, u64) {
-    let bits = port.bits.saturating_sub(fabric.addend_inputs as u32);
+/// A comparator reads its port's top few bits, and a comparison of the lower bits, which those with
+/// the same lower bits share. This gives those bits of a cut, and how many of them matter.
+pub(super) fn low_part(port: &Format, cut: i64, fabric: &Fabric) -> (i64, u32) {
+    let bits = port.bits.saturating_sub(fabric.table_inputs as u32);
     let low = (cut - port.codes()[0]) & ((1 << bits) - 1);
-    (low, fabric.logic(bits.saturating_sub(low.trailing_zeros()) as usize))
+    (low, bits.saturating_sub(low.trailing_zeros()))
 }
 
-/// The LUTs of a port's comparators. That in the middle is a wire.
-fn comparators(port: &Format, cuts: impl Iterator<Item = i64>, fabric: &Fabric) -> u64 {
-    let middle = 1 << (port.bits - 1);
+/// The sites of a port's comparators. That in the middle is a wire.
+fn comparators(port: &Format, cuts: impl Iterator<Item = i64>, fabric: &'static Fabric) -> f64 {
+    let (middle, prices) = (1 << (port.bits - 1), Prices::Fpga(fabric));
     let mut lows: Vec<_> =
         cuts.filter(|&cut| cut != middle).map(|c| low_part(port, c, fabric)).collect();
-    let tops = lows.len() as u64;
+    let tops: f64 = lows.iter().map(|&(_, bits)| prices.threshold(bits > 0)).sum();
     lows.sort_unstable();
     lows.dedup();
-    tops + lows.iter().map(|(_, luts)| luts).sum::<u64>()
+    tops + lows.iter().map(|&(_, bits)| prices.low_bits(bits)).sum::<f64>()
 }

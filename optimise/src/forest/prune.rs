@@ -222,5 +222,5 @@ fn costs(prices: &Prices, tree: &Tree<f64>, step: f64) -> [f64; 2] {
     let largest = tree.leaves.iter().fold(step, |most, leaf| leaf.abs().max(most));
     let leaves = tree.width as f64 * prices.leaves(((2.0 * largest / step) as u64).ilog2());
     let [one, two] = [1, 2].map(|splits| prices.tree(tree.depth(), splits, 1));
-    [two - one + prices.threshold()[0], one + leaves]
+    [two - one + prices.threshold(true), one + leaves]
 }

@@ -67,7 +67,7 @@ pub fn request<'a>(model: &'a Model, events: &'a Events, declared: &'a Declared)
         reserve_missing: false,
         shared_outputs: false,
         tolerance: DEFAULT_TOLERANCE,
-        prices: Prices::Fpga(Fabric::ULTRASCALE),
+        prices: Prices::Fpga(&Fabric::ULTRASCALE_PLUS),
         progress: &Silent,
     }
 }

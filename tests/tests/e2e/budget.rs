@@ -28,12 +28,12 @@ fn compile_exactly(desk: &Desk, options: &str) -> serde_json::Value {
 fn yosys_counts_no_more_than_the_budget_and_the_verilog_gives_the_trained_bits() {
     let desk = Desk::default();
     desk.write("d.csv", ring(2000));
-    for kind in KINDS {
-        let model = train(&desk, &format!("{kind} --label y --luts 40"));
+    for (kind, form) in KINDS.into_iter().zip(["--primitives", ""]) {
+        let model = train(&desk, &format!("{kind} --label y --luts 40 {form}"));
         assert!(figure(&model, &ring(500)) > 0.99);
-        compile_exactly(&desk, "");
+        compile_exactly(&desk, form);
         desk.ok("verify out --data d.csv --on verilog");
-        let luts = desk.ok("synth out --area-only --json").json()["luts"].as_u64().unwrap();
+        let luts = desk.ok("synth out --area-only --json").json()["sites"].as_u64().unwrap();
         assert!((15..=40).contains(&luts), "{kind}: {luts}");
     }
 }
@@ -56,7 +56,7 @@ fn a_regression_keeps_declared_ports_a_missing_code_and_a_latency() {
         );
         let report = without_yosys(&desk, &line).json();
         assert_eq!(report["size"]["counted"], false);
-        assert!(report["size"]["luts"].as_f64().unwrap() <= 0.7 * 150.0);
+        assert!(report["size"]["luts"].as_f64().unwrap() <= 0.88 * 150.0);
         let found = desk.ok("report m.json --data new.csv --label y --weight w --json").json();
         let [bias, spread] =
             ["bias", "resolution"].map(|key| found[key]["value"].as_f64().unwrap());
@@ -128,6 +128,8 @@ fn options_that_do_not_go_together_are_refused() {
         ("cnn --luts 100", "does not apply"),
         ("bdt --luts 100 --increasing a", "--increasing"),
         ("mlp --max-latency 10ns", "--luts"),
+        ("mlp --primitives", "--luts"),
+        ("mlp --luts 100 --part 10M50DAF484C7G --primitives", "--primitives is for AMD"),
         ("mlp --sweep --hold-out 0", "--hold-out"),
         ("mlp --luts 100 --ports p.toml", "p.toml"),
     ];

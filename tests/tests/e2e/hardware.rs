@@ -64,6 +64,9 @@ fn bad_hardware_options_are_refused_by_name() {
         ("--reuse 0", "--reuse"),
         ("--reuse 2 --emit verilog", "--reuse is for HLS alone"),
         ("--part [exit]", "--part"),
+        ("--part ice40up5k", "--part ice40up5k is of no family"),
+        ("--part xcvc1902 --primitives", "Versal"),
+        ("--reuse 2 --primitives", "--primitives is for the RTL"),
     ] {
         desk.refused(&compile(options), &[cause]);
     }
@@ -85,12 +88,41 @@ fn shared_multipliers_and_dsp_blocks_keep_the_bits() {
 }
 
 #[test]
+fn a_part_picks_the_fabric_and_its_vendors_script() {
+    let desk = trained("bdt --trees 6 --depth 3");
+    let sites = |part: &str, fabric: &str| {
+        let said = desk.ok(&compile(&format!("--emit verilog --part {part}"))).out;
+        assert!(said.contains(&format!("Priced for the {fabric} fabric")), "{said}");
+        desk.json("fw/manifest.json")["estimate"]["sites"].as_u64().unwrap()
+    };
+    assert!(
+        sites("xcvu9p-flga2104-2L-e", "UltraScale+") < sites("10M50DAF484C7G", "four-input LUT")
+    );
+    assert!(desk.read("fw/verilog/quartus.tcl").contains("DEVICE 10M50DAF484C7G"));
+    sites("LFE5U-85F", "four-input LUT");
+    assert!(!desk.read("fw/verilog/quartus.tcl").contains("LFE5U"));
+}
+
+#[test]
+fn primitives_verify_and_yosys_counts_what_was_mapped() {
+    let desk = trained("bdt --trees 12 --depth 3");
+    desk.ok(&compile("--emit verilog"));
+    let portable = desk.json("fw/manifest.json");
+    desk.ok(&compile("--emit verilog,vhdl --primitives"));
+    assert_eq!(desk.json("fw/manifest.json")["hashes"]["fixed"], portable["hashes"]["fixed"]);
+    desk.ok("verify fw --on verilog,vhdl");
+    let report = desk.ok("synth fw --json").json();
+    assert_eq!(report["luts"], report["estimate"]["luts"]);
+    assert!(report["sites"].as_u64() < portable["estimate"]["sites"].as_u64(), "{report}");
+}
+
+#[test]
 fn synth_counts_as_the_area_script_does_and_the_estimate_is_near() {
     let desk = trained("bdt --trees 12 --depth 3");
     desk.ok(&compile("--emit verilog"));
     let report = desk.ok("synth fw --json").json();
-    let luts = report["luts"].as_f64().unwrap();
-    assert!((report["estimate"]["luts"].as_f64().unwrap() / luts - 1.0).abs() < 0.2, "{report}");
+    let sites = report["sites"].as_f64().unwrap();
+    assert!((report["estimate"]["sites"].as_f64().unwrap() / sites - 1.0).abs() < 0.2, "{report}");
     assert!(report["ecp5"]["clock_mhz"].as_f64().unwrap() > 40.0, "{report}");
 
     let Some(script) = shared("tools/area") else { return };
@@ -100,7 +132,7 @@ fn synth_counts_as_the_area_script_does_and_the_estimate_is_near() {
     let mut command = Command::new(script);
     command.env("PATH", std::env::join_paths(folders).unwrap());
     let ruled = Run::of(command.arg("m").arg(desk.path("fw/verilog/m.v"))).json();
-    for figure in ["luts", "flip_flops", "levels"] {
+    for figure in ["sites", "luts", "chain_room", "flip_flops", "levels"] {
         assert_eq!(report[figure], ruled[figure], "{figure}");
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 pub use trigsmith_codegen::mcu::Optimize;
 use trigsmith_codegen::netlist;
-use trigsmith_optimise::{DEFAULT_TOLERANCE, Fabric, Prices};
+use trigsmith_optimise::{DEFAULT_TOLERANCE, Prices};
 
 use super::{EfficiencyLimit, Ports};
 use crate::{Error, Given, Result};
@@ -111,7 +111,7 @@ impl Options {
 
     pub(crate) fn prices(&self) -> Prices {
         match self.target {
-            Target::Fpga => Prices::Fpga(Fabric::ULTRASCALE),
+            Target::Fpga => Prices::Fpga(self.hardware.fabric()),
             Target::Mcu => Prices::Mcu,
         }
     }

@@ -28,7 +28,7 @@ impl Training<'_> {
         let (options, progress) = (self.job.options, self.job.progress);
         let rows = self.sample.len();
         if options.hold_out == Some(0.0) {
-            return self.fit(self.sample, true, progress);
+            return self.fit(self.sample, progress);
         }
         let ((trained, out_of_bag), quality) = if rows * self.sample.width() < SMALL_SAMPLE {
             let aside = Aside { progress, shown: false };
@@ -62,16 +62,16 @@ impl Training<'_> {
                 let figure = self.exam().out_of_bag(&model, &scores);
                 Ok((self.unjudged(model, None), figure))
             }
-            _ => Ok((self.fit(self.sample, true, self.job.progress)?, None)),
+            _ => Ok((self.fit(self.sample, self.job.progress)?, None)),
         }
     }
 
-    fn fit(&self, sample: &Sample, is_kept: bool, progress: &dyn Progress) -> Result<Trained> {
+    fn fit(&self, sample: &Sample, progress: &dyn Progress) -> Result<Trained> {
         let Training { job, method, .. } = *self;
         let Some(luts) = self.luts else {
             return Ok(self.unjudged(job.finish(method.fit(sample, progress)?)?, None));
         };
-        let (model, size) = super::budget::fit(job, method, sample, (luts, is_kept), progress)?;
+        let (model, size) = super::budget::fit(job, method, sample, luts, progress)?;
         Ok(self.unjudged(model, Some(size)))
     }
 
@@ -85,7 +85,7 @@ impl Training<'_> {
 
     fn judge(&self, progress: &dyn Progress) -> Result<Quality> {
         let fit = |events: &[u32]| {
-            Ok(self.fit(&self.sample.subset(events), false, progress)?.model.into_model())
+            Ok(self.fit(&self.sample.subset(events), progress)?.model.into_model())
         };
         match self.job.options.folds {
             Some(folds) => self.exam().cross_validate(folds, fit),

@@ -72,8 +72,13 @@ pub fn verify(
     let open = |path| Against::open(path, &compiled, source.is_given());
     let mut against = options.against.as_deref().map(open).transpose()?;
     let dir = std::path::absolute(dir).map_err(Error::in_file(dir))?;
-    let job =
-        Job { dir: &dir, name: &manifest.name, program, latency_cycles: manifest.latency_cycles };
+    let job = Job {
+        dir: &dir,
+        name: &manifest.name,
+        program,
+        latency_cycles: manifest.latency_cycles,
+        primitives: manifest.options.hardware.primitives,
+    };
     let mut runs = Runs::build(&job, manifest, options, progress)?;
 
     progress.start("Running edge cases", None);

@@ -3,6 +3,7 @@
 //! Each first runs the folder's own test bench, so that a damaged one is found too. The events
 //! then go through a driver of ours, which only prints what the design gives.
 
+mod cells;
 pub(crate) mod hls;
 pub(crate) mod rtl;
 pub mod synth;

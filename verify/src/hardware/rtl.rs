@@ -6,6 +6,7 @@ use std::process::Command;
 use trigsmith_codegen::emit::rtl::{packed, packed_width, unpacked};
 use trigsmith_codegen::fixed::Program;
 
+use super::synth::yosys;
 use super::{run_test_bench, sources, tool};
 use crate::{Failure, Job, Runner, tools};
 
@@ -28,20 +29,58 @@ struct Simulation<'a> {
 
 pub(crate) fn verilog<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {
     let [design, bench] = sources(job, "verilog", [".v", "_tb.v"], scratch)?;
-    let compiled = |bench: PathBuf, output: &str| {
-        let mut compiler = tool(&["iverilog"], ICARUS, scratch)?;
-        compiler.args(widths(job, "-D")).arg(format!("-DMODEL={}", job.name));
-        tools::run(compiler.args(["-o", output]).arg(&design).arg(bench))?;
-        let mut simulator = tool(&["vvp"], ICARUS, scratch)?;
-        simulator.args(["-n", output]);
-        Ok::<_, Failure>(simulator)
-    };
-    run_test_bench(&mut compiled(bench, "bench.vvp")?)?;
+    if job.primitives {
+        write_cell_models(scratch)?;
+    }
+    run_test_bench(&mut icarus(job, scratch, [&design, &bench], "bench.vvp")?)?;
+    driven(job, scratch, &design)
+}
+
+/// Has Yosys copy out its models of AMD's cells.
+fn write_cell_models(scratch: &Path) -> Result<(), Failure> {
+    yosys("write_file cells.v +/xilinx/cells_sim.v", scratch)
+}
+
+/// Compiles some Verilog, and gives the command that runs it.
+fn icarus(job: &Job, scratch: &Path, files: [&Path; 2], output: &str) -> Result<Command, Failure> {
+    let mut compiler = tool(&["iverilog"], ICARUS, scratch)?;
+    compiler.args(widths(job, "-D")).arg(format!("-DMODEL={}", job.name));
+    compiler.args(["-l", "cells.v"].iter().filter(|_| job.primitives));
+    tools::run(compiler.args(["-o", output]).args(files))?;
+    let mut simulator = tool(&["vvp"], ICARUS, scratch)?;
+    simulator.args(["-n", output]);
+    Ok(simulator)
+}
+
+fn driven<'a>(
+    job: &Job<'a>,
+    scratch: &Path,
+    design: &Path,
+) -> Result<Box<dyn Runner + 'a>, Failure> {
     std::fs::write(scratch.join("driver.v"), include_str!("driver.v"))?;
-    simulation(job, scratch, compiled("driver.v".into(), "driver.vvp")?)
+    simulation(job, scratch, icarus(job, scratch, [design, Path::new("driver.v")], "driver.vvp")?)
+}
+
+/// No VHDL models of the cells can be had without Vivado. So GHDL translates the design to Verilog
+/// with the cells left open, and that runs on Yosys's models. The test bench is only analysed.
+fn mapped_vhdl<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {
+    let ghdl = || tool(&["ghdl"], GHDL, scratch);
+    std::fs::write(scratch.join("unisim.vhd"), include_str!("unisim.vhd"))?;
+    tools::run(ghdl()?.args(["-a", "--work=unisim", "unisim.vhd"]))?;
+    tools::run(ghdl()?.arg("-a").args(sources(job, "vhdl", [".vhd", "_tb.vhd"], scratch)?))?;
+    let verilog = tools::run(ghdl()?.args(["--synth", "-Wno-binding", "--out=verilog", job.name]))?;
+    // Empty modules for the cells come first, and the design last.
+    let verilog = String::from_utf8_lossy(&verilog);
+    let design = verilog.trim_end().split_inclusive("endmodule").last().unwrap_or_default();
+    std::fs::write(scratch.join("translated.v"), design)?;
+    write_cell_models(scratch)?;
+    driven(job, scratch, Path::new("translated.v"))
 }
 
 pub(crate) fn vhdl<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {
+    if job.primitives {
+        return mapped_vhdl(job, scratch);
+    }
     let ghdl = || tool(&["ghdl"], GHDL, scratch);
     let driver = include_str!("driver.vhd").replace("MODEL", job.name);
     std::fs::write(scratch.join("driver.vhd"), driver)?;

@@ -16,6 +16,7 @@ struct Folder {
     name: String,
     program: Program,
     latency: Option<u32>,
+    primitives: bool,
 }
 
 impl Folder {
@@ -37,12 +38,18 @@ impl Folder {
             std::fs::write(path, file.bytes).unwrap();
         }
         let latency = hardware.pipeline.map(|pipeline| pipeline.schedule.latency);
-        Folder { dir, name: name.into(), program, latency }
+        Folder { dir, name: name.into(), program, latency, primitives: options.primitives }
     }
 
     fn verify(&self, target: Target) -> Result<Outcome, Failure> {
-        let Folder { dir, name, program, latency } = self;
-        let job = Job { dir: dir.path(), name, program, latency_cycles: *latency };
+        let Folder { dir, name, program, latency, primitives } = self;
+        let job = Job {
+            dir: dir.path(),
+            name,
+            program,
+            latency_cycles: *latency,
+            primitives: *primitives,
+        };
         let events: Vec<_> = program.edge_cases().take(120).collect();
         let expected: Vec<_> = events.iter().flat_map(|event| program.interpret(event)).collect();
         let mut check = Check::build(target, &job)?;
@@ -89,6 +96,8 @@ fn options(seed: u64) -> Options {
     Options {
         stages: [None, Some(0), Some(5)][seed as usize % 3],
         multipliers,
+        part: [None, Some("LFE5U-85F"), None, Some("10AX115"), Some("xcvc1902")][seed as usize % 5]
+            .map(String::from),
         ..Options::default()
     }
 }
@@ -100,6 +109,31 @@ fn random_programs_keep_their_bits_in_rtl_without_warnings() {
         let folder = Folder::new("core0", program, &options(seed));
         RTL.into_iter().for_each(|target| folder.assert_matches(target, &format!("seed {seed}")));
         folder.assert_no_warnings();
+    }
+}
+
+#[test]
+fn random_programs_keep_their_bits_as_primitives() {
+    let graphs = (0..9).map(|seed| (seed, random::graph(3 * seed)));
+    for (seed, program) in graphs.chain([(0, random::forest(0))]) {
+        let folder = Folder::new(
+            "core0",
+            program,
+            &Options { primitives: true, part: None, ..options(seed) },
+        );
+        RTL.into_iter().for_each(|target| folder.assert_matches(target, &format!("seed {seed}")));
+    }
+}
+
+#[test]
+fn a_wrong_truth_table_is_found() {
+    let folder =
+        Folder::new("m", random::forest(2), &Options { primitives: true, ..Options::default() });
+    for (file, target) in [("verilog/m.v", Target::Verilog), ("vhdl/m.vhd", Target::Vhdl)] {
+        let path = folder.dir.path().join(file);
+        let text = std::fs::read_to_string(&path).unwrap();
+        std::fs::write(path, text.replace("ff", "f0").replace("66", "69")).unwrap();
+        assert!(!folder.verify(target).is_ok_and(|outcome| outcome.failure.is_none()));
     }
 }
 

@@ -6,8 +6,10 @@ mod logic;
 
 use std::collections::HashMap;
 
+use trigsmith_cost::Fabric;
+
+pub(super) use self::compare::Cutting;
 pub(super) use self::function::Function;
-pub(super) use self::logic::Logic;
 use super::bit::{self, Bit};
 use super::word::Word;
 use super::{Cell, Lookup, Netlist, Node, Part, Table};
@@ -18,9 +20,11 @@ pub(super) const LUT_TICKS: u32 = 2;
 pub(super) const ADDER_TICKS: u32 = 3;
 
 /// A netlist under construction.
-#[derive(Default)]
 pub(super) struct Builder {
     pub netlist: Netlist,
+    pub fabric: &'static Fabric,
+    /// Whether the netlist will be printed as primitives.
+    is_mapped: bool,
     /// For each node, when its result arrives.
     ticks: Vec<u32>,
     node_numbers: HashMap<Node, usize>,
@@ -34,19 +38,44 @@ pub(super) enum Addend {
     Function(Function, u32),
 }
 
+impl Addend {
+    /// The first `width` bits of a function, as wires if they need no logic.
+    pub fn of(function: Function, width: u32) -> Self {
+        let wired: Option<_> = (0..width).map(|column| function.wire_for(column)).collect();
+        wired.map_or(Addend::Function(function, width), Addend::Bits)
+    }
+
+    fn bits(&self) -> &[Bit] {
+        if let Addend::Bits(bits) = self { bits } else { &[] }
+    }
+
+    fn width(&self) -> u32 {
+        match self {
+            Addend::Bits(bits) => bits.len() as u32,
+            Addend::Function(_, width) => *width,
+        }
+    }
+}
+
 impl Builder {
+    pub fn new(fabric: &'static Fabric, is_mapped: bool) -> Self {
+        let (netlist, ticks, node_numbers, table_numbers) = Default::default();
+        Builder { netlist, fabric, is_mapped, ticks, node_numbers, table_numbers }
+    }
+
     /// The bits of a node, which is made unless it exists.
     pub fn node(&mut self, width: u32, cell: Cell) -> Vec<Bit> {
         let number = *self.node_numbers.entry(Node { width, cell }).or_insert_with_key(|node| {
             let read = node.cell.reads().into_iter().filter_map(Bit::node);
             let start = read.map(|operand| self.ticks[operand]).max().unwrap_or(0);
             let is_adder = matches!(node.cell, Cell::Add { .. });
-            self.ticks.push(start + if is_adder { ADDER_TICKS } else { LUT_TICKS * node.levels() });
+            self.ticks.push(
+                start + if is_adder { ADDER_TICKS } else { LUT_TICKS * node.levels(self.fabric) },
+            );
             self.netlist.nodes.push(node.clone());
             self.netlist.nodes.len() - 1
         });
-        let wire = |index| Bit::Wire { node: number as u32, index, inverted: false };
-        (0..width as u8).map(wire).collect()
+        bit::of_node(number as u32, width as usize)
     }
 
     /// When the last of these bits arrives.
@@ -54,20 +83,31 @@ impl Builder {
         bits.iter().filter_map(|bit| bit.node()).map(|node| self.ticks[node]).max().unwrap_or(0)
     }
 
-    /// Builds in whichever way costs least: the LUTs that it takes plus its `surcharge`.
+    /// Builds in whichever way costs least: the sites that it takes plus its `surcharge`.
     pub fn cheapest<Way, T>(
         &mut self,
         ways: &[Way],
         build: impl Fn(&mut Self, &Way) -> T,
         surcharge: impl Fn(&Self, &T) -> f64,
     ) -> T {
+        let way = self.best(ways, &build, surcharge);
+        build(self, way)
+    }
+
+    /// That way, with nothing built.
+    pub fn best<'a, Way, T>(
+        &mut self,
+        ways: &'a [Way],
+        build: impl Fn(&mut Self, &Way) -> T,
+        surcharge: impl Fn(&Self, &T) -> f64,
+    ) -> &'a Way {
         let start = self.netlist.nodes.len();
         let mut best = (f64::INFINITY, &ways[0]);
         for way in ways.iter().filter(|_| ways.len() > 1) {
             let result = build(self, way);
             let mut cost = surcharge(self, &result);
             for node in self.netlist.nodes.drain(start..) {
-                cost += node.luts(&self.netlist.tables);
+                cost += node.sites(&self.netlist.tables, self.fabric, self.is_mapped);
                 self.node_numbers.remove(&node);
             }
             self.ticks.truncate(start);
@@ -75,7 +115,7 @@ impl Builder {
                 best = (cost, way);
             }
         }
-        build(self, best.1)
+        best.1
     }
 
     /// The lowest `width` bits of a function. Those that are constants or wires take no logic.
@@ -102,14 +142,21 @@ impl Builder {
         Lookup { table, address: function.inputs }
     }
 
-    /// `left + right + carry`, in as many bits as `left` has, which `right` has too.
-    pub fn add(&mut self, left: &[Bit], right: Vec<Addend>, carry: Bit) -> Vec<Bit> {
+    /// `left + right + carry`, in as many bits as each of the two has.
+    pub fn add(&mut self, left: Vec<Addend>, right: Vec<Addend>, carry: Bit) -> Vec<Bit> {
         // Inverting every operand inverts the sum, and spares inverters on the way to the chain.
-        let direct = left.iter().chain([&carry]).filter(|bit| bit.is_wire());
+        let direct = left.iter().flat_map(Addend::bits).chain([&carry]).filter(|bit| bit.is_wire());
         let flip = direct.map(|bit| if bit.is_inverted() { 1 } else { -1 }).sum::<i32>() > 0;
+        let width = left.iter().map(Addend::width).sum();
+        let (left, right) = (self.parts(left, flip), self.parts(right, flip));
+        let sum = self.node(width, Cell::Add { left, right, carry: carry.flipped_if(flip) });
+        sum.into_iter().map(|bit| bit.flipped_if(flip)).collect()
+    }
+
+    fn parts(&mut self, addends: Vec<Addend>, flip: bool) -> Vec<Part> {
         let flipped = |bits: &[Bit]| bits.iter().map(|bit| bit.flipped_if(flip)).collect();
         let mut parts = vec![];
-        for addend in right {
+        for addend in addends {
             match (addend, parts.last_mut()) {
                 (Addend::Bits(bits), _) if bits.is_empty() => {}
                 (Addend::Bits(bits), Some(Part::Bits(below))) => below.append(&mut flipped(&bits)),
@@ -120,8 +167,7 @@ impl Builder {
                 }
             }
         }
-        let cell = Cell::Add { left: flipped(left), right: parts, carry: carry.flipped_if(flip) };
-        flipped(&self.node(left.len() as u32, cell))
+        parts
     }
 
     /// The value of the first case whose bit is set, or else `otherwise`.

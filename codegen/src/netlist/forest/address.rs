@@ -1,21 +1,23 @@
 //! Finds at most six bits that tell which leaf of a tree is reached.
 
-use trigsmith_cost::area::{self, ADDEND_INPUTS, LUT_INPUTS};
+use trigsmith_cost::area::LUT_INPUTS;
 
-use super::{Decision, slots};
+use super::Decision;
+use super::slots::Slots;
 use crate::netlist::bit::{self, Bit};
-use crate::netlist::build::{Builder, Function, LUT_TICKS, Logic};
+use crate::netlist::build::{Builder, Function, LUT_TICKS};
+use crate::netlist::logic::Logic;
 use crate::netlist::sum::summed_cost;
 
-/// The LUTs that an address must save to be worth one more tick of delay.
-const TICK_PRICE: f64 = 0.25;
+/// The sites that an address must save to be worth one more tick of delay.
+const TICK_PRICE: f64 = 0.1;
 
 /// What the bits of an address are.
 enum Coding {
     /// The tree's conditions themselves, or the bits that those read.
     Conditions(Vec<Bit>),
     /// Each is the condition of whichever fork in its slot lies on the event's path.
-    Slots(Vec<usize>),
+    Slots(Slots),
     /// The number of the leaf, among the distinct ones from left to right.
     Rank,
     /// The leaf's own value, less the lowest, if that is short.
@@ -25,24 +27,23 @@ enum Coding {
 /// For each value of a leaf, the tree as a function of at most six bits.
 pub(super) fn functions(builder: &mut Builder, tree: &Decision) -> Vec<Function> {
     let (support, leaves) = (builder.support(tree.conditions()), tree.leaves());
-    let mut codings = vec![];
+    let (fabric, mut codings) = (builder.fabric, vec![]);
     if support.len() <= LUT_INPUTS {
         codings.push(Coding::Conditions(support.clone()));
     }
-    if support.len() > ADDEND_INPUTS {
-        let assignments = [ADDEND_INPUTS, LUT_INPUTS].map(|count| slots::assign(tree, count));
-        codings.extend(assignments.into_iter().flatten().map(Coding::Slots));
+    if support.len() > fabric.table_inputs {
+        let counts = fabric.addend_inputs.max(4)..=LUT_INPUTS;
+        let ways = counts.map(|count| (count, false)).chain([(fabric.table_inputs, true)]);
+        codings.extend(
+            ways.filter_map(|(count, chained)| Slots::assign(tree, count, chained, fabric))
+                .map(Coding::Slots),
+        );
         codings.push(Coding::Rank);
         let values = Function { inputs: vec![], values: leaves.concat() };
-        if leaves[0].len() == 1 && values.span().2 as usize <= ADDEND_INPUTS {
+        if leaves[0].len() == 1 && values.span().2 as usize <= fabric.table_inputs {
             codings.push(Coding::Value(values));
         }
     }
-    // A function of six bits cannot be made inside an adder, which would save summing some bits.
-    let cost = |function: &Function| {
-        let apart = if function.inputs.len() > ADDEND_INPUTS { function.span().2 } else { 0 };
-        summed_cost(function) + f64::from(apart) * area::SUMMED_BIT / 3.0
-    };
     let build = |builder: &mut Builder, coding: &Coding| {
         let (address, entries) = coding.build(builder, tree);
         let lane = |lane: usize| Function::new(address.clone(), |at| entries[at as usize][lane]);
@@ -50,10 +51,11 @@ pub(super) fn functions(builder: &mut Builder, tree: &Decision) -> Vec<Function>
     };
     builder.cheapest(&codings, build, |builder, functions| {
         let arrival = |f: &Function| {
-            builder.ticks(&f.inputs) + LUT_TICKS * u32::from(f.inputs.len() > ADDEND_INPUTS)
+            builder.ticks(&f.inputs) + LUT_TICKS * u32::from(f.inputs.len() > fabric.addend_inputs)
         };
         let latest = functions.iter().map(arrival).max().unwrap_or(0);
-        functions.iter().map(cost).sum::<f64>() + TICK_PRICE * f64::from(latest)
+        functions.iter().map(|function| summed_cost(function, fabric)).sum::<f64>()
+            + TICK_PRICE * f64::from(latest)
     })
 }
 
@@ -68,7 +70,7 @@ impl Coding {
                 (support.clone(), entries(support.len(), &leaf))
             }
             Coding::Slots(slots) => {
-                let (address, relabelled) = slots::build(builder, tree, slots);
+                let (address, relabelled) = slots.build(builder, tree);
                 let is_set = |bit, at: u64| {
                     address.iter().position(|&wire| wire == bit).is_some_and(|i| at >> i & 1 == 1)
                 };

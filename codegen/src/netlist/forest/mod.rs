@@ -4,10 +4,10 @@ mod address;
 mod slots;
 
 use super::bit::Bit;
-use super::build::Builder;
+use super::build::{Builder, Cutting};
 use super::sum::Terms;
 use super::word::Word;
-use crate::fixed::{Child, Codes, Domain, Forest, Range, Tree, normal_form};
+use crate::fixed::{Child, Codes, Domain, Forest, Range, Split, Tree, normal_form};
 
 /// The most leaves that one table can tell apart, less one for "the event went elsewhere".
 const PIECE_LEAVES: usize = (1 << trigsmith_cost::area::LUT_INPUTS) - 1;
@@ -25,6 +25,8 @@ struct Walk<'a> {
     builder: &'a mut Builder,
     inputs: &'a [Word],
     missing: &'a [Option<i64>],
+    /// How each input is compared.
+    cuttings: Vec<Cutting>,
     /// The bits that are set on the way to the present node.
     path: Vec<Bit>,
     /// The parts that were cut off the tree. It is their sum, with what remains.
@@ -41,8 +43,18 @@ pub(super) fn lower(
     let start = |&base: &i64| (Terms::constant(base), Range::point(base));
     let mut sums: Vec<_> = forest.base.iter().map(start).collect();
     let domains = Domain::of_each(inputs.iter().map(|word| word.range), missing);
-    let mut walk = Walk { builder, inputs, missing, path: vec![], pieces: vec![] };
-    for tree in &normal_form(forest, &domains).trees {
+    let (forest, mut thresholds) = (normal_form(forest, &domains), vec![vec![]; inputs.len()]);
+    for split in forest.splits() {
+        thresholds[split.feature].extend(steps(split, inputs, missing).0);
+    }
+    let cutting = |(word, mut thresholds): (&Word, Vec<i64>)| {
+        thresholds.sort_unstable();
+        thresholds.dedup();
+        builder.best_cutting(word, &thresholds)
+    };
+    let cuttings = inputs.iter().zip(thresholds).map(cutting).collect();
+    let mut walk = Walk { builder, inputs, missing, cuttings, path: vec![], pieces: vec![] };
+    for tree in &forest.trees {
         let sums = &mut sums[tree.output..][..tree.width];
         let rest = walk.descend(tree, tree.root());
         for piece in walk.pieces.drain(..).chain([rest]) {
@@ -57,6 +69,13 @@ pub(super) fn lower(
     sums
 }
 
+/// The codes at which a split changes sides, and whether the lowest code goes right.
+fn steps(split: &Split<i64>, inputs: &[Word], missing: &[Option<i64>]) -> (Vec<i64>, bool) {
+    let (range, rightward) =
+        (inputs[split.feature].range, Codes::going_right(split, missing[split.feature]));
+    (rightward.cuts(range).iter().map(|cut| cut + 1).collect(), rightward.contains(range.low))
+}
+
 impl Walk<'_> {
     /// A subtree, cut down to at most [`PIECE_LEAVES`] leaves.
     fn descend(&mut self, tree: &Tree<i64>, node: Child) -> Decision {
@@ -65,10 +84,9 @@ impl Walk<'_> {
             Child::Leaf(leaf) => return Decision::Leaf(tree.leaf(leaf).to_vec()),
         };
         let word = &self.inputs[split.feature];
-        let rightward = Codes::going_right(split, self.missing[split.feature]);
-        let steps: Vec<i64> = rightward.cuts(word.range).iter().map(|cut| cut + 1).collect();
-        let is_past = self.builder.past_odd_number(word, &steps);
-        let goes_right = is_past.flipped_if(rightward.contains(word.range.low));
+        let (steps, starts_right) = steps(split, self.inputs, self.missing);
+        let is_past = self.builder.past_odd_number(word, &steps, self.cuttings[split.feature]);
+        let goes_right = is_past.flipped_if(starts_right);
         let mut branches = [(0, split.left), (1, split.right)].map(|(side, child)| {
             self.path.push(goes_right.flipped_if(side == 0));
             let branch = self.descend(tree, child);

@@ -1,18 +1,23 @@
 //! Shares address bits among the forks of a shallow tree.
 //!
 //! No event meets two forks that lie on different branches, so those can share a slot: one bit
-//! that is the condition of whichever the event meets. A LUT merges three or four of them.
+//! that is the condition of whichever the event meets. A multiplexer picks it, by the forks that
+//! lie between. An earlier slot can stand for several of those, so that a LUT merges four forks.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use trigsmith_cost::area;
+use trigsmith_cost::Fabric;
+use trigsmith_cost::area::LUT_INPUTS;
 
 use super::Decision;
 use crate::netlist::bit::{self, Bit};
-use crate::netlist::build::{Builder, Logic};
+use crate::netlist::build::Builder;
+use crate::netlist::logic::Logic;
 
-/// How often, on average, the search tries to move each fork.
-const MOVES: usize = 40;
+/// How often, on average, the search tries to move each fork, and the most moves in all.
+const MOVES: [usize; 2] = [80, 1500];
+/// At first a move may cost up to this many sites, and at the end none: threshold accepting.
+const FIRST_THRESHOLD: f64 = 0.6;
 
 /// A fork. Sets of forks, and of distinct conditions, are masks.
 struct Fork {
@@ -22,30 +27,120 @@ struct Fork {
     below: [u64; 2],
 }
 
-/// A slot for each fork, in the order of [`Decision::nodes`], unless the tree is too deep.
-pub(super) fn assign(tree: &Decision, count: usize) -> Option<Vec<usize>> {
-    let mut forks = vec![];
-    describe(tree, &bit::wires(tree.conditions()), 0, &mut forks);
-    let mut slots: Vec<usize> = forks.iter().map(|fork| fork.depth).collect();
-    let mut members = vec![0u64; count];
-    for (fork, &slot) in slots.iter().enumerate() {
-        *members.get_mut(slot)? |= 1 << fork;
-    }
-    let mut random = ChaCha8Rng::seed_from_u64(0);
-    for _ in 0..MOVES * forks.len() {
-        let (fork, to) = (random.random_range(0..forks.len()), random.random_range(0..count));
-        let (from, Fork { above, below, .. }) = (slots[fork], &forks[fork]);
-        if from == to || members[to] & (above | below[0] | below[1]) != 0 {
-            continue;
+/// The forks of a tree, in the order of [`Decision::nodes`], and which slot each is in.
+pub(super) struct Slots {
+    forks: Vec<Fork>,
+    members: [u64; LUT_INPUTS],
+    /// Whether a slot may read earlier ones, which is smaller and slower.
+    is_chained: bool,
+}
+
+fn each(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lowest)
+    })
+}
+
+impl Slots {
+    /// A cheap way to fill `count` slots, unless the tree is too deep.
+    pub fn assign(
+        tree: &Decision,
+        count: usize,
+        is_chained: bool,
+        fabric: &Fabric,
+    ) -> Option<Slots> {
+        let mut slots = Slots { forks: vec![], members: [0; LUT_INPUTS], is_chained };
+        describe(tree, &bit::wires(tree.conditions()), 0, &mut slots.forks);
+        for (index, fork) in slots.forks.iter().enumerate() {
+            *slots.members[..count].get_mut(fork.depth)? |= 1 << index;
         }
-        let (before, after) =
-            ([members[from], members[to]], [from, to].map(|s| members[s] ^ 1 << fork));
-        let cost = |pair: [u64; 2]| luts(&forks, pair[0]) + luts(&forks, pair[1]);
-        if cost(after) <= cost(before) {
-            (members[from], members[to], slots[fork]) = (after[0], after[1], to);
+        let (mut random, mut cost) = (ChaCha8Rng::seed_from_u64(0), slots.sites(fabric));
+        let (mut best, moves) = ((cost, slots.members), MOVES[1].min(MOVES[0] * slots.forks.len()));
+        for left in (0..moves).rev() {
+            let (fork, to) =
+                (random.random_range(0..slots.forks.len()), random.random_range(0..count));
+            let before = slots.members;
+            if !slots.swap(fork, to) {
+                continue;
+            }
+            match slots.sites(fabric) {
+                new if new <= cost + FIRST_THRESHOLD * left as f64 / moves as f64 => cost = new,
+                _ => slots.members = before,
+            }
+            if cost < best.0 {
+                best = (cost, slots.members);
+            }
         }
+        Some(Slots { members: best.1, ..slots })
     }
-    Some(slots)
+
+    /// Moves a fork to another slot, and those in its way to the slot that it leaves, if they can go.
+    fn swap(&mut self, fork: usize, to: usize) -> bool {
+        let on_paths = |fork: usize| {
+            let Fork { above, below, .. } = self.forks[fork];
+            above | below[0] | below[1]
+        };
+        let (from, displaced) = (self.slot_of(fork), self.members[to] & on_paths(fork));
+        let staying = self.members[from] ^ 1 << fork;
+        let can = from != to && each(displaced).all(|other| staying & on_paths(other) == 0);
+        if can {
+            [from, to].into_iter().for_each(|slot| self.members[slot] ^= displaced | 1 << fork);
+        }
+        can
+    }
+
+    fn slot_of(&self, fork: usize) -> usize {
+        self.members.iter().position(|members| members >> fork & 1 == 1).expect("each has a slot")
+    }
+
+    fn conditions(&self, forks: u64) -> u64 {
+        each(forks).fold(0, |all, fork| all | self.forks[fork].condition)
+    }
+
+    /// The forks that a slot's multiplexer reads itself, and the earlier slots that it reads.
+    fn selects(&self, slot: usize) -> (u64, u64) {
+        let members = self.members[slot];
+        let above = each(members).fold(0, |all, fork| all | self.forks[fork].above);
+        let parts = |&fork: &usize| self.forks[fork].below.iter().all(|side| side & members != 0);
+        let (mut between, mut slots) =
+            (each(above).filter(parts).fold(0, |all, fork| all | 1 << fork), 0);
+        for earlier in (0..slot).filter(|_| self.is_chained) {
+            if self.conditions(between & self.members[earlier]).count_ones() > 1 {
+                (between, slots) = (between & !self.members[earlier], slots | 1 << earlier);
+            }
+        }
+        (between, slots)
+    }
+
+    fn sites(&self, fabric: &Fabric) -> f64 {
+        let of_slot = |slot: usize| {
+            let (forks, slots) = self.selects(slot);
+            let inputs =
+                self.conditions(self.members[slot] | forks).count_ones() + slots.count_ones();
+            fabric.multiplexer(inputs as usize)
+        };
+        let merges = |&slot: &usize| self.conditions(self.members[slot]).count_ones() > 1;
+        (0..LUT_INPUTS).filter(merges).map(of_slot).sum()
+    }
+
+    /// The slots' wires, and the same tree with those as its conditions.
+    pub fn build(&self, builder: &mut Builder, tree: &Decision) -> (Vec<Bit>, Decision) {
+        let mut signals: Vec<Bit> = vec![];
+        for slot in 0..LUT_INPUTS {
+            let read = self.selects(slot).1;
+            let role = |fork: usize| match self.slot_of(fork) {
+                own if own == slot => Role::Member,
+                own => Role::Other((read >> own & 1 == 1).then(|| signals[own])),
+            };
+            let logic = merge(builder, tree, &mut (0..self.forks.len()).map(role));
+            signals.push(logic.map_or(Bit::ZERO, |logic| builder.close(&logic)));
+        }
+        let relabelled =
+            relabel(tree, &mut (0..self.forks.len()).map(|fork| signals[self.slot_of(fork)]));
+        (bit::wires(signals), relabelled)
+    }
 }
 
 /// Lists the forks of a subtree, and gives the set of them.
@@ -58,47 +153,26 @@ fn describe(tree: &Decision, conditions: &[Bit], above: u64, forks: &mut Vec<For
     1 << index | below[0] | below[1]
 }
 
-/// A slot reads its members' conditions, and those of the forks that lie between members.
-fn luts(forks: &[Fork], members: u64) -> u64 {
-    let (mut own, mut between) = (0u64, 0u64);
-    for (index, fork) in forks.iter().enumerate() {
-        if members >> index & 1 == 1 {
-            own |= fork.condition;
-        } else if fork.below.iter().all(|side| side & members != 0) {
-            between |= fork.condition;
-        }
-    }
-    if own.count_ones() <= 1 { 0 } else { area::multiplexer((own | between).count_ones() as usize) }
-}
-
-/// The slots' wires, and the same tree with those as its conditions.
-pub(super) fn build(
-    builder: &mut Builder,
-    tree: &Decision,
-    slots: &[usize],
-) -> (Vec<Bit>, Decision) {
-    let count = slots.iter().max().map_or(0, |last| last + 1);
-    let signal = |slot: usize| {
-        let logic = merge(builder, tree, &mut slots.iter().map(|&own| own == slot));
-        logic.map_or(Bit::ZERO, |logic| builder.close(&logic))
-    };
-    let signals: Vec<Bit> = (0..count).map(signal).collect();
-    let relabelled = relabel(tree, &mut slots.iter().map(|&slot| signals[slot]));
-    (bit::wires(signals), relabelled)
+/// What a fork is to the slot that is being built.
+enum Role {
+    Member,
+    /// It may have a slot's wire to stand for its condition.
+    Other(Option<Bit>),
 }
 
 /// The condition of the member that an event meets in a subtree, if it has any members.
 fn merge(
     builder: &mut Builder,
     tree: &Decision,
-    is_member: &mut dyn Iterator<Item = bool>,
+    roles: &mut dyn Iterator<Item = Role>,
 ) -> Option<Logic> {
     let Decision::Fork(condition, branches) = tree else { return None };
-    let member = is_member.next()?;
-    match branches.each_ref().map(|branch| merge(builder, branch, is_member)) {
-        _ if member => Some((*condition).into()),
-        [Some(clear), Some(set)] => Some(builder.choose((*condition).into(), set, clear)),
-        [clear, set] => clear.or(set),
+    match (roles.next()?, branches.each_ref().map(|branch| merge(builder, branch, roles))) {
+        (Role::Member, _) => Some((*condition).into()),
+        (Role::Other(wire), [Some(clear), Some(set)]) => {
+            Some(builder.choose(wire.unwrap_or(*condition).into(), set, clear))
+        }
+        (_, [clear, set]) => clear.or(set),
     }
 }
 

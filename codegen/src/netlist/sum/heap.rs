@@ -1,18 +1,19 @@
 //! A compressor tree on a bit heap: adds single bits, column by column, with the adders that
-//! [`plan`] chooses.
+//! [`plan`](super::plan) chooses.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use trigsmith_cost::area::{ADDEND_INPUTS, LUT_INPUTS};
-
-use super::plan::{self, Direct, Height, Plan, Segment};
-use super::{Terms, pack};
+use super::plan::{Chain, Direct, Height, Plan, Segment};
+use super::{Adders, Terms, pack};
 use crate::netlist::bit::{self, Bit};
 use crate::netlist::build::{ADDER_TICKS, Addend, Builder, Function};
 
 /// The bits that a LUT must remove, from the best that an adder can do to just under a plain
 /// adder's 1. At the last price, any column of three bits gives an adder.
-const PRICES: [f64; 5] = [1.6, 1.45, 1.3, 1.1, 0.99];
+const PRICES: [f64; 7] = [1.9, 1.75, 1.6, 1.45, 1.3, 1.1, 0.99];
+/// The lowest prices that a policy may accept before it waits for later bits.
+const PATIENCES: [f64; 5] = [1.75, 1.6, 1.45, 1.3, 0.99];
 
 /// One more level of logic must save a share of a sum's bits in LUTs. The share grows with the sum
 /// up to this length, as long sums are what set a design's latency.
@@ -26,8 +27,10 @@ struct Policy<'a> {
     /// The latest that a bit may arrive, in ticks, for a function to be added to it in the
     /// function's own LUTs. The levels are lined up with this.
     deadline: u32,
-    /// How many of [`PRICES`] are accepted before waiting for later bits.
-    prices: usize,
+    /// One of [`PATIENCES`].
+    patience: f64,
+    /// The price that it starts below. A lower one makes longer adders.
+    greed: f64,
 }
 
 /// The bits of one weight.
@@ -40,6 +43,7 @@ struct Column {
 
 struct Heap<'a> {
     builder: &'a mut Builder,
+    chain: Chain,
     columns: Vec<Column>,
     /// A level is one adder's delay. These ticks line the levels up with the deadline.
     head_start: u32,
@@ -48,23 +52,37 @@ struct Heap<'a> {
 }
 
 /// The lowest `width` bits of a sum, by the best of a few policies.
-pub(super) fn add(builder: &mut Builder, terms: &Terms, width: u32) -> Vec<Bit> {
+pub(super) fn add(builder: &mut Builder, terms: &Terms, width: u32, adders: Adders) -> Vec<Bit> {
+    let fabric = builder.fabric;
+    let chain = Chain { inputs: fabric.addend_inputs, is_dual: adders == Adders::DualCounters };
     let pack =
         |limit| Terms { functions: pack::pack(builder, &terms.functions, limit), ..terms.clone() };
-    let mut packings = Vec::from([ADDEND_INPUTS, LUT_INPUTS].map(pack));
+    let mut packings = Vec::from([fabric.addend_inputs.max(4), fabric.lut_inputs].map(pack));
     packings.dedup_by_key(|terms| terms.functions.len());
     let mut policies = vec![];
     for terms in &packings {
         for deadline in deadlines(builder, terms) {
-            policies.extend([2, 3, 5].map(|prices| Policy { terms, deadline, prices }));
+            let patiences = PATIENCES.into_iter().filter(|&price| price < chain.best_rate());
+            let greeds = [2.0, 1.7, 1.5].into_iter().take(if chain.is_dual { 3 } else { 1 });
+            let both = greeds.flat_map(|greed| {
+                patiences.clone().filter(move |&p| p < greed).map(move |p| (greed, p))
+            });
+            policies.extend(both.map(|(greed, patience)| Policy {
+                terms,
+                deadline,
+                patience,
+                greed,
+            }));
         }
     }
     let in_rows = terms.rows.iter().map(|row| row.bits.len());
     let size: usize = in_rows.chain(terms.functions.iter().map(|f| f.span().2 as usize)).sum();
     let build = |builder: &mut Builder, policy: &Policy| {
-        Heap::filled(builder, policy.terms.clone(), width, policy.deadline).reduce(policy.prices)
+        Heap::filled(builder, chain, policy.terms.clone(), width, policy.deadline).reduce(policy)
     };
     let level_price = 0.5 + size as f64 * LONG_SUM_SHARE * (size as f64 / LONG_SUM).min(1.0);
+    // Nothing regroups primitives, so they start out shallower.
+    let level_price = level_price * if chain.is_dual { 0.4 } else { 1.0 };
     builder.cheapest(&policies, build, |builder, sum| {
         level_price * f64::from(builder.ticks(sum)) / f64::from(ADDER_TICKS)
     })
@@ -81,12 +99,19 @@ fn deadlines(builder: &Builder, terms: &Terms) -> Vec<u32> {
 }
 
 impl<'a> Heap<'a> {
-    fn filled(builder: &'a mut Builder, mut terms: Terms, width: u32, deadline: u32) -> Self {
-        let apart = |f: &Function| f.inputs.len() > ADDEND_INPUTS || pack::wiring(f).is_some();
+    fn filled(
+        builder: &'a mut Builder,
+        chain: Chain,
+        mut terms: Terms,
+        width: u32,
+        deadline: u32,
+    ) -> Self {
+        let apart = |f: &Function| f.inputs.len() > chain.inputs || pack::wiring(f).is_some();
         terms.build_functions(builder, apart);
         let columns = vec![Column::default(); width as usize];
         let head_start = deadline.next_multiple_of(ADDER_TICKS) - deadline;
-        let mut heap = Heap { builder, columns, head_start, now: deadline.div_ceil(ADDER_TICKS) };
+        let mut heap =
+            Heap { builder, chain, columns, head_start, now: deadline.div_ceil(ADDER_TICKS) };
         let mut constant = terms.constant;
         for row in &terms.rows {
             constant = constant.wrapping_add(heap.put(row.shift as usize, &row.bits));
@@ -128,10 +153,17 @@ impl<'a> Heap<'a> {
         let bits = if direct >= ready.len().max(2) {
             let plain =
                 |is_there| if is_there { Direct::Wire { inverted: false } } else { Direct::Zero };
-            let left = (start..end).map(|at| self.take(at, plain(ready[at - start] > 0))).collect();
+            let left: Vec<Bit> =
+                (start..end).map(|at| self.take(at, plain(ready[at - start] > 0))).collect();
             let carry = self.take(start, plain(has_carry));
             let highest = above.range().high as u64;
-            self.adder(start, left, vec![Addend::Function(above, width)], carry, highest)
+            let highest = highest.saturating_add(most(&left));
+            self.adder(
+                start..end,
+                [vec![Addend::Bits(left)], vec![Addend::Function(above, width)]],
+                carry,
+                highest,
+            )
         } else {
             self.builder.lookup(&above, width)
         };
@@ -139,7 +171,7 @@ impl<'a> Heap<'a> {
     }
 
     /// Adds until each column has at most one bit.
-    fn reduce(mut self, prices: usize) -> Vec<Bit> {
+    fn reduce(mut self, &Policy { patience, greed, .. }: &Policy) -> Vec<Bit> {
         self.now = 0;
         loop {
             if self.next_level().is_none() {
@@ -147,16 +179,17 @@ impl<'a> Heap<'a> {
                 let Some(start) = heights.iter().position(|height| height.total() > 1) else {
                     return self.columns.iter().map(Column::only_bit).collect();
                 };
-                if let Some(plan) = plan::finish(&heights, start) {
+                if let Some(plan) = self.chain.finish(&heights, start) {
                     self.apply(&plan);
                     continue;
                 }
             }
-            for (rank, &price) in PRICES.iter().enumerate() {
-                if rank >= prices && self.next_level().is_some() {
+            let best_rate = self.chain.best_rate();
+            for price in PRICES.into_iter().filter(|&price| price < best_rate.min(greed)) {
+                if price < patience && self.next_level().is_some() {
                     break;
                 }
-                while let Some(plan) = plan::reduce(&self.heights(), price) {
+                while let Some(plan) = self.chain.reduce(&self.heights(), price) {
                     self.apply(&plan);
                 }
             }
@@ -190,19 +223,25 @@ impl<'a> Heap<'a> {
 
     fn apply(&mut self, plan: &Plan) {
         let carry = self.take(plan.start, plan.segments[0].carry);
-        let (mut left, mut right, mut highest) = (vec![], vec![], 0u64);
+        let (mut left, mut right, mut highest, mut at) = (vec![], vec![], 0u64, plan.start);
         for segment in &plan.segments {
-            let (offset, at) = (left.len(), plan.start + left.len());
             let positions = (at..).zip(segment.positions());
-            left.extend(positions.map(|(at, position)| self.take(at, position.direct)));
-            let count = self.count(at, segment, plan.inverted);
-            highest =
-                highest.saturating_add((count.range().high as u64).saturating_mul(1 << offset));
-            let width = segment.positions().len() as u32;
-            let wired: Option<_> = (0..width).map(|column| count.wire_for(column)).collect();
-            right.push(wired.map_or(Addend::Function(count, width), Addend::Bits));
+            let mut direct: Vec<Bit> =
+                positions.map(|(at, position)| self.take(at, position.direct)).collect();
+            let (mut count, width) = (self.count(at, segment, plan.inverted), direct.len() as u32);
+            let own = most(&direct) + count.range().high as u64;
+            highest = highest.saturating_add(own.saturating_mul(1 << (at - plan.start)));
+            let excess = segment.is_doubled.then(|| count.map(|value| value >> width));
+            if excess.is_some() {
+                direct.pop();
+                count = count.map(|value| value - (value >> width << (width - 1)));
+            }
+            left.push(Addend::Bits(direct));
+            left.extend(excess.map(|excess| Addend::of(excess, 1)));
+            right.push(Addend::of(count, width));
+            at += width as usize;
         }
-        let sum = self.adder(plan.start, left, right, carry, highest);
+        let sum = self.adder(plan.start..at, [left, right], carry, highest);
         self.put(plan.start, &sum);
     }
 
@@ -228,23 +267,27 @@ impl<'a> Heap<'a> {
         })
     }
 
-    /// An adder, with a carry out if it can have one. `right` is at most `highest`.
+    /// An adder on some columns, with a carry out if it can have one. The addends' sum is at most
+    /// `highest`.
     fn adder(
         &mut self,
-        start: usize,
-        mut left: Vec<Bit>,
-        mut right: Vec<Addend>,
+        columns: Range<usize>,
+        mut addends: [Vec<Addend>; 2],
         carry: Bit,
         highest: u64,
     ) -> Vec<Bit> {
-        let most = |bits: &[Bit]| bit::pack(bits, |bit| bit != Bit::ZERO);
-        let total = most(&left).saturating_add(most(&[carry])).saturating_add(highest);
-        if start + left.len() < self.columns.len() && total > bit::mask(left.len() as u32) {
-            left.push(Bit::ZERO);
-            right.push(Addend::Bits(vec![Bit::ZERO]));
+        let total = highest.saturating_add(most(&[carry]));
+        if columns.end < self.columns.len() && total > bit::mask(columns.len() as u32) {
+            addends.iter_mut().for_each(|addend| addend.push(Addend::Bits(vec![Bit::ZERO])));
         }
-        self.builder.add(&left, right, carry)
+        let [left, right] = addends;
+        self.builder.add(left, right, carry)
     }
+}
+
+/// The highest number that some bits can spell.
+fn most(bits: &[Bit]) -> u64 {
+    bit::pack(bits, |bit| bit != Bit::ZERO)
 }
 
 impl Column {

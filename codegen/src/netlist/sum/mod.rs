@@ -21,6 +21,8 @@ pub(super) enum Adders {
     Words,
     /// Single bits, counted inside the adders' own LUTs, which takes about a third fewer.
     Counters,
+    /// Counters that use both outputs of a LUT, which no synthesis tool can be trusted to find.
+    DualCounters,
 }
 
 /// An unsigned number, shifted left.
@@ -129,11 +131,15 @@ impl Terms {
         let highest = self.rows.iter().map(Row::highest).fold(0, u64::saturating_add);
         let lowest = |rows: &[Row]| rows.iter().map(|row| row.bounds[0] << row.shift).sum();
         let bounds = [if highest < u64::MAX { lowest(&self.rows) } else { 0 }, highest];
+        let adders = if self.rows.len() > 2 { adders } else { Adders::Words };
         let bits = self.lowest_bits(builder, adders, bit::width_of(highest));
         Terms { rows: vec![Row { bits, shift: 0, bounds }], functions: vec![], constant }
     }
 
     fn lowest_bits(mut self, builder: &mut Builder, adders: Adders, width: u32) -> Vec<Bit> {
+        for fixed in self.functions.extract_if(.., |function| function.inputs.is_empty()) {
+            self.constant = self.constant.wrapping_add(fixed.values[0]);
+        }
         match (&self.rows[..], &self.functions[..]) {
             ([], [only]) => {
                 return builder.lookup(&only.map(|v| v.wrapping_add(self.constant)), width);
@@ -147,7 +153,7 @@ impl Terms {
             _ => {}
         }
         match adders {
-            Adders::Counters => heap::add(builder, &self, width),
+            Adders::Counters | Adders::DualCounters => heap::add(builder, &self, width, adders),
             Adders::Words => {
                 self.build_functions(builder, |_| true);
                 rows::add(builder, self.rows, self.constant, width)

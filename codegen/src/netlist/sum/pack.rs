@@ -1,6 +1,6 @@
 //! Merges the small functions of a sum, as one table of their total costs little more than one.
 
-use trigsmith_cost::area;
+use trigsmith_cost::Fabric;
 
 use crate::netlist::bit::{self, Bit};
 use crate::netlist::build::{Builder, Function};
@@ -13,10 +13,11 @@ struct Group<'a> {
     members: Vec<&'a Function>,
 }
 
-/// About the LUTs that it takes to add a function to a long sum.
-pub(in crate::netlist) fn summed_cost(function: &Function) -> f64 {
-    let as_table = || area::summed_table(function.span().2);
-    wiring(function).map_or_else(as_table, |wires| wires as f64 * area::SUMMED_BIT)
+/// About the sites that it takes to add a function to a long sum.
+pub(in crate::netlist) fn summed_cost(function: &Function, fabric: &Fabric) -> f64 {
+    let per_bit = fabric.table_bit[function.inputs.len()];
+    let as_table = || f64::from(function.span().2) * per_bit + fabric.summed_bit / 2.0;
+    wiring(function).map_or_else(as_table, |wires| wires as f64 * fabric.summed_bit)
 }
 
 /// The wires that a function adds to a sum, if it needs no logic at all.
@@ -62,6 +63,10 @@ fn merged(builder: &Builder, Group { support, members }: Group) -> Vec<Function>
         members.iter().map(|member| member.values[bit::pack(&member.inputs, is_set) as usize]).sum()
     });
     let whole = whole.simplified();
-    let apart: f64 = members.iter().map(|member| summed_cost(member)).sum();
-    if summed_cost(&whole) <= apart { vec![whole] } else { members.into_iter().cloned().collect() }
+    let apart: f64 = members.iter().map(|member| summed_cost(member, builder.fabric)).sum();
+    if summed_cost(&whole, builder.fabric) <= apart {
+        vec![whole]
+    } else {
+        members.into_iter().cloned().collect()
+    }
 }

@@ -2,14 +2,39 @@
 //! generalised parallel counters (GPCs) on a carry chain.
 //!
 //! A position of a carry chain is one LUT. It adds one bit that feeds the chain directly, and one
-//! bit of any function of five more. So an adder is a run of segments, and each counts up to five
-//! bits of the heap on top of its direct ones. The best remove five bits with three LUTs, where a
-//! plain adder removes three.
+//! bit of any function of a few more: five on AMD's slices. So an adder is a run of segments, and
+//! each counts that many bits of the heap on top of its direct ones. The best remove five bits with
+//! three LUTs, where a plain adder removes three.
+//!
+//! A LUT's second output can feed the chain in the place of a direct bit, so that the position adds
+//! 0, 1 or 2. Two LUTs then remove four bits: the (0, 6) atom of Kumm and Zipf (2014).
 
-use trigsmith_cost::area::ADDEND_INPUTS;
+use trigsmith_cost::area::PAIRED_INPUTS;
 
 /// A segment is never longer than the number of bits that it can count.
-const LONGEST: usize = ADDEND_INPUTS;
+const LONGEST: usize = PAIRED_INPUTS;
+
+/// What the positions of a carry chain can do.
+#[derive(Clone, Copy)]
+pub(super) struct Chain {
+    /// The bits that a segment can count.
+    pub inputs: usize,
+    /// Whether both outputs of a LUT may be used.
+    pub is_dual: bool,
+}
+
+/// How a segment feeds its chain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Feed {
+    /// With wires of the adder's own polarity.
+    Plain,
+    /// With others too, through inverters.
+    Inverters,
+    /// With others too, through the second output, which takes one input from the count.
+    SecondOutput,
+    /// Its top position is fed by the count alone.
+    Doubled,
+}
 
 /// What one column offers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,6 +70,8 @@ pub(super) struct Position {
 pub(super) struct Segment {
     /// The carry into the adder, in its first segment.
     pub carry: Direct,
+    /// Whether its top position takes no direct bit, and adds up to 2 of the count.
+    pub is_doubled: bool,
     positions: [Position; LONGEST],
     length: usize,
     taken: usize,
@@ -61,8 +88,16 @@ pub(super) struct Plan {
     pub segments: Vec<Segment>,
 }
 
-/// What an adder is for.
+/// The terms of the search for one adder.
 #[derive(Clone, Copy)]
+struct Adder {
+    chain: Chain,
+    inverted: bool,
+    goal: Goal,
+}
+
+/// What an adder is for.
+#[derive(Clone, Copy, PartialEq)]
 enum Goal {
     /// To remove the most bits, at this price in bits for each LUT.
     Reduce(f64),
@@ -96,14 +131,22 @@ impl Segment {
     }
 
     /// Takes all that it can from the first `length` of the remaining columns, lowest first.
-    fn fill(columns: &[Height], length: usize, inverted: bool, first: bool, any: bool) -> Segment {
-        let mut segment = Segment { length, ..Segment::default() };
-        let mut inputs = ADDEND_INPUTS;
+    fn fill(columns: &[Height], length: usize, adder: Adder, first: bool, feed: Feed) -> Segment {
+        let (inverted, is_doubled) = (adder.inverted, feed == Feed::Doubled);
+        let mut segment = Segment { length, is_doubled, ..Segment::default() };
+        let most = adder.chain.inputs - usize::from(feed == Feed::SecondOutput);
+        let mut inputs = most;
         // What passes the top column is dropped, so a segment that ends there cannot overflow.
-        let mut room = if length == columns.len() { usize::MAX } else { (1 << length) - 1 };
+        let highest = ((2 + usize::from(is_doubled)) << (length - 1)) - 1;
+        let mut room = if length == columns.len() && !is_doubled { usize::MAX } else { highest };
         for (place, &column) in columns[..length].iter().enumerate() {
             let mut rest = column;
-            let direct = rest.take_direct(inverted, any);
+            let direct = match feed {
+                Feed::Doubled if place + 1 == length => Direct::Zero,
+                _ => {
+                    rest.take_direct(inverted, matches!(feed, Feed::Inverters | Feed::SecondOutput))
+                }
+            };
             if first && place == 0 {
                 segment.carry = rest.take_direct(inverted, false);
             }
@@ -114,9 +157,9 @@ impl Segment {
             segment.positions[place] = Position { direct, counted, counts_one };
             segment.left_behind += rest.total() - count;
             segment.taken += column.total() - (rest.total() - count);
-            let varies = inputs < ADDEND_INPUTS || matches!(direct, Direct::Wire { .. });
-            segment.luts +=
-                usize::from(varies) + usize::from(direct == Direct::Wire { inverted: !inverted });
+            let varies = inputs < most || matches!(direct, Direct::Wire { .. });
+            let inverts = feed == Feed::Inverters && direct == Direct::Wire { inverted: !inverted };
+            segment.luts += usize::from(varies) + usize::from(inverts);
         }
         segment
     }
@@ -130,62 +173,90 @@ impl Segment {
     }
 }
 
-/// The adder that gains the most, if any removes more than `price` bits for each LUT.
-pub(super) fn reduce(columns: &[Height], price: f64) -> Option<Plan> {
-    let plans = [false, true]
-        .map(|inverted| best(columns, inverted, Goal::Reduce(price), 0..columns.len()));
-    let (worth, plan) = most(plans)?;
-    (worth > 0.0).then_some(plan)
-}
+impl Chain {
+    /// The most bits that a LUT can remove.
+    pub fn best_rate(self) -> f64 {
+        match self.inputs {
+            _ if self.is_dual => 2.0,
+            5.. => 5.0 / 3.0,
+            3.. => 1.5,
+            _ => 1.0,
+        }
+    }
 
-/// The one adder that takes every bit from the column `start` up, if there is one.
-pub(super) fn finish(columns: &[Height], start: usize) -> Option<Plan> {
-    // An inverted result is free to logic, but needs inverters at a port.
-    let plans = [false, true].map(|inverted| {
-        let (worth, plan) = best(columns, inverted, Goal::Finish, start..start + 1);
-        (worth - if inverted { (columns.len() - start) as f64 / 2.0 } else { 0.0 }, plan)
-    });
-    most(plans).filter(|(worth, _)| worth.is_finite()).map(|(_, plan)| plan)
-}
+    /// The adder that gains the most, if any removes more than `price` bits for each LUT.
+    pub fn reduce(self, columns: &[Height], price: f64) -> Option<Plan> {
+        let adder = |inverted| Adder { chain: self, inverted, goal: Goal::Reduce(price) };
+        let has_wires =
+            |&inverted: &bool| columns.iter().any(|c| c.wires[usize::from(inverted)] > 0);
+        let polarities = [false, true].into_iter().filter(has_wires);
+        let (worth, plan) = most(polarities.map(|p| adder(p).best(columns, 0..columns.len())))?;
+        (worth > 0.0).then_some(plan)
+    }
 
-/// The best adder that starts in one of `starts`, by dynamic programming from the top column.
-fn best(
-    columns: &[Height],
-    inverted: bool,
-    goal: Goal,
-    starts: std::ops::Range<usize>,
-) -> (f64, Plan) {
-    let (stop, polarities): (f64, &[bool]) = match goal {
-        Goal::Reduce(_) => (-1.0, &[false]),
-        Goal::Finish => (f64::NEG_INFINITY, &[false, true]),
-    };
-    // For each column, the best way to go on from it, where stopping adds a carry to the heap.
-    let mut onward: Vec<(f64, Option<Segment>)> = vec![(0.0, None); columns.len() + 1];
-    let step = |onward: &[(f64, Option<Segment>)], at: usize, first: bool| {
-        let lengths = 1..=LONGEST.min(columns.len() - at);
-        let segments = lengths.flat_map(|length| {
-            polarities
-                .iter()
-                .map(move |&any| Segment::fill(&columns[at..], length, inverted, first, any))
+    /// The one adder that takes every bit from the column `start` up, if there is one.
+    pub fn finish(self, columns: &[Height], start: usize) -> Option<Plan> {
+        // A position takes a direct bit, a carry, a constant and what it counts.
+        if columns.iter().any(|column| column.total() > self.inputs + 3) {
+            return None;
+        }
+        // An inverted result is free to logic, but needs inverters at a port.
+        let plans = [false, true].map(|inverted| {
+            let (worth, plan) =
+                Adder { chain: self, inverted, goal: Goal::Finish }.best(columns, start..start + 1);
+            (worth - if inverted { (columns.len() - start) as f64 / 2.0 } else { 0.0 }, plan)
         });
-        let worths = segments.map(|s| (s.worth(goal) + onward[at + s.length].0, Some(s)));
-        most(worths).unwrap_or((f64::NEG_INFINITY, None))
-    };
-    for at in (starts.start..columns.len()).rev() {
-        onward[at] = most([(stop, None), step(&onward, at, false)]).unwrap_or((stop, None));
+        most(plans).filter(|(worth, _)| worth.is_finite()).map(|(_, plan)| plan)
     }
-    let openings = starts.map(|at| {
-        let (worth, segment) = step(&onward, at, true);
-        (worth, (at, segment))
-    });
-    let (worth, (start, mut next)) = most(openings).unwrap_or((f64::NEG_INFINITY, (0, None)));
-    let (mut segments, mut at) = (vec![], start);
-    while let Some(segment) = next {
-        segments.push(segment);
-        at += segment.length;
-        next = onward[at].1;
+}
+
+impl Adder {
+    /// The best one that starts in one of `starts`, by dynamic programming from the top column.
+    fn best(self, columns: &[Height], starts: std::ops::Range<usize>) -> (f64, Plan) {
+        let stop = if self.goal == Goal::Finish { f64::NEG_INFINITY } else { -1.0 };
+        // For each column, the best way to go on from it, where stopping adds a carry to the heap.
+        let mut onward: Vec<(f64, Option<Segment>)> = vec![(0.0, None); columns.len() + 1];
+        let step = |onward: &[(f64, Option<Segment>)], at: usize, first: bool| {
+            let segments = self.segments(&columns[at..], first);
+            let worths = segments.map(|s| (s.worth(self.goal) + onward[at + s.length].0, Some(s)));
+            most(worths).unwrap_or((f64::NEG_INFINITY, None))
+        };
+        for at in (starts.start + 1..columns.len()).rev() {
+            onward[at] = most([(stop, None), step(&onward, at, false)]).unwrap_or((stop, None));
+        }
+        let openings = starts.filter(|&at| columns[at].total() > 1).map(|at| {
+            let (worth, segment) = step(&onward, at, true);
+            (worth, (at, segment))
+        });
+        let (worth, (start, mut next)) = most(openings).unwrap_or((f64::NEG_INFINITY, (0, None)));
+        let (mut segments, mut at) = (vec![], start);
+        while let Some(segment) = next {
+            segments.push(segment);
+            at += segment.length;
+            next = onward[at].1;
+        }
+        (worth, Plan { start, inverted: self.inverted, segments })
     }
-    (worth, Plan { start, inverted, segments })
+
+    /// The segments that are worth trying at the first of some columns.
+    fn segments(self, columns: &[Height], first: bool) -> impl Iterator<Item = Segment> {
+        let Adder { chain, inverted, goal } = self;
+        // Past three positions a segment gains nothing, but may be the only way to finish.
+        let longest =
+            if goal == Goal::Finish { LONGEST } else { 3 }.min(chain.inputs).min(columns.len());
+        (1..=longest).flat_map(move |length| {
+            let lacks = |c: &Height| c.wires[usize::from(inverted)] == 0 && c.total() > 1;
+            let is_mixed = columns[..length].iter().any(lacks);
+            let feeds = [
+                (Feed::Plain, true),
+                (Feed::Inverters, is_mixed && goal == Goal::Finish),
+                (Feed::SecondOutput, is_mixed && chain.is_dual),
+                (Feed::Doubled, length == 2 && chain.is_dual && columns[0].total() > 4),
+            ];
+            let feeds = feeds.into_iter().filter(|(_, applies)| *applies);
+            feeds.map(move |(feed, _)| Segment::fill(columns, length, self, first, feed))
+        })
+    }
 }
 
 /// The first of the entries that are worth the most.

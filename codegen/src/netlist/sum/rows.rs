@@ -44,7 +44,7 @@ fn add_two(builder: &mut Builder, a: &Row, b: &Row, width: u32) -> Row {
     } else {
         operands.sort_by_key(|operand| inverters(operand));
         let [left, right] = operands;
-        bits.extend(builder.add(&left, vec![Addend::Bits(right)], Bit::ZERO));
+        bits.extend(builder.add(vec![Addend::Bits(left)], vec![Addend::Bits(right)], Bit::ZERO));
     }
     let mut sum = Row::new(bits, low.shift);
     if highest < bit::mask(width) {

@@ -5,11 +5,12 @@ use std::cell::OnceCell;
 use trigsmith_cost::Prices;
 
 use super::design::Design;
+use super::grid::Cut;
 use super::shape::{Shape, Signal};
 
 /// Other trees make up for about half of one tree's rounding, which the search for that tree cannot
 /// see. So it is charged this many times what its bits cost.
-const BIT_MARKUP: f64 = 2.0;
+const BIT_MARKUP: f64 = 1.6;
 /// The share of a comparator that a table is charged where just one other reads it. This draws
 /// tables to the same cuts, until the last reader of one can let it go.
 const SECOND_READER: f64 = 0.3;
@@ -67,16 +68,18 @@ impl<'a> Charges<'a> {
             self.own.iter().filter(|signal| signal.grid == grid).for_each(|s| readers[s.cut] -= 1);
             let mut low_readers = vec![0; cuts.len()];
             cuts.iter().zip(&readers).for_each(|(cut, count)| low_readers[cut.low.0] += count);
-            let [top, low] = self.design.prices().threshold();
             if *self.design.prices() != Prices::Mcu && readers.iter().all(|&count| count == 0) {
-                return vec![top * ONLY_CUT; cuts.len()];
+                return vec![self.design.prices().threshold(true) * ONLY_CUT; cuts.len()];
             }
             let share = |others: u32| match others {
                 0 => 1.0,
                 _ => 2.0 * SECOND_READER / f64::from(others + 1),
             };
-            let lows = cuts.iter().map(|cut| low * cut.low.1 * share(low_readers[cut.low.0]));
-            lows.zip(readers).map(|(low, others)| top * share(others) + low).collect()
+            let low = |cut: &Cut| cut.low.1 * share(low_readers[cut.low.0]);
+            cuts.iter()
+                .zip(readers)
+                .map(|(cut, others)| cut.price * share(others) + low(cut))
+                .collect()
         })
     }
 }

@@ -99,12 +99,11 @@ impl Design {
 
     /// In LUTs, or in a microcontroller's terms.
     pub fn cost(&self) -> f64 {
-        let [top, low] = self.prices().threshold();
         let cuts = self.encoding.grids.iter().zip(&self.readers).map(|(grid, readers)| {
             let used = || grid.cuts.iter().zip(readers).filter(|(_, count)| **count > 0);
             let mut lows = vec![0.0; grid.cuts.len()];
             used().for_each(|(cut, _)| lows[cut.low.0] = cut.low.1);
-            top * used().count() as f64 + low * lows.iter().sum::<f64>()
+            used().map(|(cut, _)| cut.price).sum::<f64>() + lows.iter().sum::<f64>()
         });
         let tables = self.tables.iter().map(|Table { shape, levels, .. }| {
             self.prices().leaves(levels.scale.bits)

@@ -1,6 +1,6 @@
 //! The tests that regrown trees may use, and each row's answers to them.
 
-use trigsmith_cost::Fabric;
+use trigsmith_cost::{Fabric, Prices};
 use trigsmith_model::{Format, Split, Test};
 
 use super::super::ports::{Feature, edge, first_above, low_part};
@@ -24,7 +24,9 @@ pub(super) struct Cut {
     pub test: Test<f64>,
     /// The first code that goes right, if the test is a threshold between two codes.
     pub code: Option<i64>,
-    /// Which comparison of low bits its comparator shares, and the LUTs of that.
+    /// The price of its own comparator.
+    pub price: f64,
+    /// Which comparison of low bits that shares, and the price of that.
     pub low: (usize, f64),
 }
 
@@ -36,7 +38,7 @@ pub(super) fn grids(teacher: &Teacher, input: usize, port: &Format) -> Vec<Grid>
     let splits = || teacher.forest.splits().filter(|split| split.feature == input);
     let negligible =
         teacher.budget(teacher.tolerance) / teacher.forest.splits().count() as f64 / 8.0;
-    let fabric = teacher.prices.fabric();
+    let (prices, fabric) = (&teacher.prices, teacher.prices.fabric());
     let cuts =
         distinct(candidates(&teacher.features[input], port, negligible, fabric), &codes, port);
 
@@ -44,7 +46,7 @@ pub(super) fn grids(teacher: &Teacher, input: usize, port: &Format) -> Vec<Grid>
     for missing_left in [false, true] {
         let side = |split: &Split<f64>| split.missing_left && port.missing.is_some();
         if splits().any(|split| side(split) == missing_left) {
-            grids.push(Grid::of_thresholds(input, port, &cuts, &codes, missing_left, fabric));
+            grids.push(Grid::of_thresholds(input, port, &cuts, &codes, missing_left, prices));
         }
     }
     let most = grids.len() + MAX_SETS;
@@ -52,7 +54,12 @@ pub(super) fn grids(teacher: &Teacher, input: usize, port: &Format) -> Vec<Grid>
         if grids.len() < most && !grids.iter().any(|grid| grid.is_set_of(split)) {
             let value = |code: &Option<i64>| code.map(|code| port.value(code));
             let bins = codes.iter().map(|code| u8::from(split.child(value(code)) == split.right));
-            let cuts = vec![Cut { test: split.test.clone(), code: None, low: (0, 0.0) }];
+            let cuts = vec![Cut {
+                test: split.test.clone(),
+                code: None,
+                price: prices.threshold(true),
+                low: (0, 0.0),
+            }];
             grids.push(Grid {
                 input,
                 missing_left: split.missing_left,
@@ -71,18 +78,26 @@ impl Grid {
         cuts: &[i64],
         codes: &[Option<i64>],
         missing_left: bool,
-        fabric: &Fabric,
+        prices: &Prices,
     ) -> Self {
+        let fabric = prices.fabric();
         let cut = |&code: &i64| {
-            let (low, luts) = low_part(port, code, fabric);
+            let (low, bits) = low_part(port, code, fabric);
             let first_alike =
                 cuts.iter().take_while(|&&other| low_part(port, other, fabric).0 != low);
             let test = Test::AtMost(edge(port, code));
-            Cut { test, code: Some(code), low: (first_alike.count(), luts as f64) }
+            Cut {
+                test,
+                code: Some(code),
+                price: prices.threshold(bits > 0),
+                low: (first_alike.count(), prices.low_bits(bits)),
+            }
         };
         let mut all: Vec<Cut> = cuts.iter().map(cut).collect();
         if port.missing.is_some() && !missing_left {
-            all.push(Cut { test: Test::AtMost(f64::MAX), code: None, low: (cuts.len(), 1.0) });
+            let (price, low) =
+                (prices.threshold(true), (cuts.len(), prices.low_bits(port.bits / 2)));
+            all.push(Cut { test: Test::AtMost(f64::MAX), code: None, price, low });
         }
         let missing = if missing_left { 0 } else { all.len() };
         let bin = |code: i64| cuts.partition_point(|&cut| cut <= code);

@@ -125,7 +125,7 @@ fn uses(ops: &[Op], widths: &[usize], fabric: &Fabric) -> Vec<Use> {
                 Op::Apply { function: Function::Relu, .. } | Op::Add { .. } => {
                     (passed_on + 1.0, own.channels, false)
                 }
-                Op::Apply { .. } | Op::Multiply { .. } => (fabric.factor_bit, own.channels, true),
+                Op::Apply { .. } | Op::Multiply { .. } => (fabric.factor_bit(), own.channels, true),
                 Op::Gather { .. } | Op::Concat { .. } if own.channels < widths[index] => {
                     (own.per_bit, 1, false)
                 }

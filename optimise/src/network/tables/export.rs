@@ -43,7 +43,7 @@ impl Training {
             let sums: Vec<Sum> = nodes.clone().map(|node| student.sum(node, &indices)).collect();
             let (new, biases): (Vec<Index>, Vec<f64>) = nodes
                 .zip(&sums)
-                .map(|(node, sum)| student.index(node, sum, set.fabric.addend_inputs as u32))
+                .map(|(node, sum)| student.index(node, sum, set.fabric.table_inputs as u32))
                 .unzip();
             let input = push_sums(&mut model, codes, sums, biases);
             let formats = new.iter().map(|index| index.format).collect();

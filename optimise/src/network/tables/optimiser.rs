@@ -72,7 +72,7 @@ impl<'a> TableStudent<'a> {
         let (events, sample) = distillation_sample(job)?;
         let mut scaling = Scaling::of_targets(&sample, outputs);
         scaling.spreads = events.units.clone();
-        let (probes, fabric) = (Some((&events, &job.ranges[..])), *request.prices.fabric());
+        let (probes, fabric) = (Some((&events, &job.ranges[..])), request.prices.fabric());
         let set = TrainingSet::new(
             header(job),
             &input_quantisers(job),

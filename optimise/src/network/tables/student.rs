@@ -293,7 +293,7 @@ mod tests {
             &sample,
             None,
             objective,
-            Fabric::ULTRASCALE,
+            &Fabric::ULTRASCALE_PLUS,
         );
         let mut student = Student::new(&set, &[4, 3], 8, random);
         student.units.fill(Lanes([1e-5; LANES]));

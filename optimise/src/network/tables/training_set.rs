@@ -42,7 +42,7 @@ pub(crate) struct TrainingSet {
     pub(super) free_bias: f32,
     pub(super) objective: Objective,
     pub(super) scaling: Scaling,
-    pub(super) fabric: Fabric,
+    pub(super) fabric: &'static Fabric,
 }
 
 /// One feature of every event.
@@ -64,7 +64,7 @@ impl TrainingSet {
         sample: &Sample,
         probes: Option<(&DistillationSet, &[InputRange])>,
         (objective, scaling): (Objective, Scaling),
-        fabric: Fabric,
+        fabric: &'static Fabric,
     ) -> Self {
         let mut random = random::stream(0, 2);
         let mut pass: Vec<usize> =

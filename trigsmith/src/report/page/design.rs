@@ -53,6 +53,10 @@ fn facts(manifest: &Manifest) -> Vec<(&'static str, String)> {
     let time =
         timing.map(|t| format!("{} ns at {} MHz", digits(t.latency_ns), digits(t.clock_mhz)));
     let facts = [
+        (
+            "Sites, estimated",
+            estimate.filter(|e| e.sites > 0).map(|estimate| count(estimate.sites)),
+        ),
         ("LUTs, estimated", estimate.map(|estimate| count(estimate.luts))),
         ("Flip-flops, estimated", estimate.map(|estimate| count(estimate.flip_flops))),
         ("DSP blocks, estimated", estimate.map(|estimate| count(estimate.dsps))),

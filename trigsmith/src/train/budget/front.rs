@@ -36,7 +36,7 @@ impl<'a> Front<'a> {
 
     /// Writes `NAME-BUDGET.json` for each point, `NAME-front.csv` and `NAME-front.svg`.
     pub fn write(&self) -> Result<()> {
-        let mut table = String::from("budget,luts,counted_by_yosys,latency_ns,held_out\n");
+        let mut table = String::from("budget,luts,counted,latency_ns,held_out\n");
         for (model, size, quality) in &self.points {
             files::write_model(&self.path_of(size), model)?;
             let Size { budget, luts, counted, timing } = size;

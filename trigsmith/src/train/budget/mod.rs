@@ -1,11 +1,11 @@
-//! `--luts`: puts the user's terms to the optimisers, and counts their models with Yosys.
+//! `--luts`: puts the user's terms to the optimisers.
 
 mod front;
 mod options;
 
 use trigsmith_model::Op;
 pub use trigsmith_optimise::budget::Size;
-use trigsmith_optimise::budget::{self, Budget, Count, Teach};
+use trigsmith_optimise::budget::{self, Budget, Teach};
 use trigsmith_trainer::{Error, Result, Sample};
 
 pub use self::front::Front;
@@ -14,12 +14,12 @@ use super::Job;
 use super::method::Method;
 use crate::{CheckedModel, Progress, Silent};
 
-/// The best model in `luts`. One that is not kept only judges the method, and is not synthesised.
+/// The best model in `luts`.
 pub(super) fn fit(
     job: &Job,
     method: &Method,
     sample: &Sample,
-    (luts, is_kept): (u64, bool),
+    luts: u64,
     progress: &dyn Progress,
 ) -> Result<(CheckedModel, Size)> {
     let options = &job.options.budget;
@@ -36,31 +36,10 @@ pub(super) fn fit(
         latency: options.max_latency.map(|most| most.ns),
         declared: &crate::compile::declared(&options.ports, &shape, false)?,
         hardware: options.hardware(),
-        prices: crate::compile::Options::default().prices(),
-        count: if is_kept { count() } else { Count::Roughly },
         progress,
     };
     let teach =
         job.teacher.as_ref().map(|teacher| |events: &Sample| teacher.teach(events, &Silent));
     let (model, size) = budget.train(method, sample, teach.as_ref().map(|teach| teach as Teach))?;
     Ok((job.finish(model)?, size))
-}
-
-/// With Yosys, if it is installed.
-fn count() -> Count<'static> {
-    #[cfg(feature = "verify")]
-    if trigsmith_verify::tools::find("yosys").is_some() {
-        use trigsmith_codegen::emit::{Design, verilog};
-        return Count::Exactly(&|program, hardware| {
-            let design = Design::new("model", program, "");
-            let pipeline = hardware.pipeline.as_ref().expect("multipliers are not reused");
-            let files = verilog::files(&design, hardware, pipeline);
-            let file = files
-                .iter()
-                .find(|file| file.path.ends_with("/model.v"))
-                .expect("the design has a file");
-            Ok(trigsmith_verify::synth::area(&file.bytes, design.name, false)?.luts)
-        });
-    }
-    Count::Cautiously
 }

@@ -31,6 +31,12 @@ pub struct BudgetOptions {
     /// The clock that it is pipelined for [default: 240MHz]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FREQUENCY"))]
     pub clock: Option<Clock>,
+    /// The device whose LUTs are meant [default: an UltraScale+]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DEVICE"))]
+    pub part: Option<String>,
+    /// Count the RTL that `compile --primitives` writes, which is smaller and counted exactly
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub primitives: bool,
 }
 
 impl BudgetOptions {
@@ -45,11 +51,12 @@ impl BudgetOptions {
     }
 
     pub(in crate::train) fn check(&self) -> Result<()> {
-        let needs_budget =
-            self.ports.is_some() || self.max_latency.is_some() || self.clock.is_some();
+        let needs_budget = self.ports.is_some()
+            || self.max_latency.is_some()
+            || self.hardware() != netlist::Options::default();
         if needs_budget && self.budgets().is_empty() {
             return Err(Error::invalid(
-                "[[ports]], [[max_latency]] and [[clock]] go with [[luts]] here; without a budget, give \
+                "[[ports]], [[max_latency]], [[clock]], [[part]] and [[primitives]] go with [[luts]] here; without a budget, give \
                  them to `compile`",
             ));
         }
@@ -60,6 +67,7 @@ impl BudgetOptions {
     }
 
     pub(super) fn hardware(&self) -> netlist::Options {
-        netlist::Options { clock: self.clock, ..netlist::Options::default() }
+        let (clock, part, primitives) = (self.clock, self.part.clone(), self.primitives);
+        netlist::Options { clock, part, primitives, ..netlist::Options::default() }
     }
 }
