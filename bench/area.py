@@ -62,7 +62,9 @@ def test_scores(model: Path, data: str) -> np.ndarray:
 def build(model: Path, data: str, tolerance: float | None, scratch: Path) -> Design:
     folder = scratch / f"{model.stem}-{tolerance}"
     options: list[Word] = ["--tolerance", tolerance] if tolerance else []
-    run = trigsmith("compile", model, *events(data, "train"), *options, "--primitives", "-o", folder)
+    run = trigsmith(
+        "compile", model, *events(data, "train"), *options, "--primitives", "-o", folder
+    )
     exact, fixed = test_scores(model, data), test_scores(folder, data)
     error = math.sqrt(((fixed - exact) ** 2).sum() / ((exact - exact.mean(axis=0)) ** 2).sum())
     manifest = json.loads((folder / "manifest.json").read_text())

@@ -74,7 +74,9 @@ def tasks(folder: Path) -> Iterator[list[object]]:
         for tolerance in tolerances:
             design = folder / "shrunk"
             settings = ["--tolerance", str(tolerance), "--emit", "verilog", "-o", str(design)]
-            trigsmith("compile", shared(f"models/{model}"), *events(name), *settings, "--primitives")
+            trigsmith(
+                "compile", shared(f"models/{model}"), *events(name), *settings, "--primitives"
+            )
             luts = json.loads(trigsmith("synth", design, "--area-only", "--json").output)["sites"]
             shrunk = f"{figure(design, name)} in {luts:,} (T = {tolerance})"
             yield [name, shrunk, *(trained(kind, name, luts, 0, folder) for kind in KINDS)]

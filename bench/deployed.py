@@ -1,4 +1,4 @@
-"""Published HGQ2 models, compiled to their own bits as primitives, beside alkaid's estimates for them.
+"""Published HGQ2 models, with their own bits and as primitives, beside alkaid's estimates.
 
 usage: cargo xtask bench deployed
 """

@@ -50,7 +50,9 @@ def estimates(scratch: Path) -> Rows:
         for options in FORMS.values():
             trigsmith("compile", model, *events(data), "--emit", "verilog", *options, "-o", folder)
             report = synthesised(folder, "--area-only")
-            cells.append(f"{report['sites']} ({report['estimate']['sites'] / report['sites'] - 1:+.0%})")
+            cells.append(
+                f"{report['sites']} ({report['estimate']['sites'] / report['sites'] - 1:+.0%})"
+            )
         yield [f"{data}, `{method}`", *cells]
 
 

@@ -62,6 +62,8 @@ pub struct Rates {
     pub small: f64,
     /// The other functions.
     pub full: f64,
+    /// What is added for each site of a table that fills its LUTs, as synthesis splits many.
+    pub table: f64,
     /// What is added for each bit of a table whose address is clamped in the same clock. Synthesis
     /// moves the clamp behind the table, as its condition comes last.
     pub clamped: f64,
@@ -101,7 +103,14 @@ impl Fabric {
         table_bit: [1.0, 1.0, 1.0, 1.02, 1.04, 1.06, 2.0, 3.8, 6.7],
         merged_split: 0.36,
         multiplier: [27, 18],
-        synthesised: Rates { position: 0.98, chain: 0.0, small: 1.1, full: 1.25, clamped: 1.7 },
+        synthesised: Rates {
+            position: 0.98,
+            chain: 0.0,
+            small: 1.1,
+            full: 1.02,
+            table: 0.35,
+            clamped: 1.7,
+        },
         delays: Delays {
             register: 450,
             logic: 750,
@@ -167,7 +176,14 @@ impl Fabric {
         table_bit: [0.55, 0.55, 1.05, 1.05, 1.05, 1.1, 2.0, 3.8, 6.7],
         merged_split: 0.32,
         multiplier: [19, 18],
-        synthesised: Rates { position: 1.03, chain: 2.0, small: 1.0, full: 0.9, clamped: 1.0 },
+        synthesised: Rates {
+            position: 1.03,
+            chain: 2.0,
+            small: 1.0,
+            full: 0.9,
+            table: 0.2,
+            clamped: 1.0,
+        },
         delays: Delays {
             register: 500,
             logic: 800,
@@ -193,7 +209,14 @@ impl Fabric {
         table_bit: [1.1, 1.1, 2.1, 2.1, 2.1, 3.7, 6.6, 12.5, 24.0],
         merged_split: 1.2,
         multiplier: [18, 18],
-        synthesised: Rates { position: 1.05, chain: 2.0, small: 0.95, full: 0.95, clamped: 1.7 },
+        synthesised: Rates {
+            position: 1.05,
+            chain: 2.0,
+            small: 0.95,
+            full: 0.95,
+            table: 0.1,
+            clamped: 1.7,
+        },
         delays: Delays {
             register: 1200,
             logic: 1400,

@@ -216,16 +216,20 @@ impl Display for Summary<'_> {
         let (hardware, fabric) = (&manifest.options.hardware, manifest.options.hardware.fabric());
         if let Some(Estimate { sites, luts, flip_flops, dsps, .. }) = manifest.estimate {
             let how = if hardware.primitives { "Mapped" } else { "Estimated" };
-            let sites = if sites > 0 { format!(" in {sites} sites") } else { String::new() };
+            // The first release had neither sites nor fabrics.
+            let counts_sites = sites > 0;
+            let sites = if counts_sites { format!(" in {sites} sites") } else { String::new() };
             writeln!(
                 f,
                 "{how} area: {luts} LUTs{sites}, {flip_flops} flip-flops, {dsps} DSP blocks."
             )?;
-            writeln!(
-                f,
-                "Priced for the {} fabric. Its delays are {}.",
-                fabric.name, fabric.delays.checked
-            )?;
+            if counts_sites {
+                writeln!(
+                    f,
+                    "Priced for the {} fabric. Its delays are {}.",
+                    fabric.name, fabric.delays.checked
+                )?;
+            }
         }
         if let Some(Timing { clocks, clock_mhz, latency_ns, bunch_crossings, .. }) = manifest.timing
         {

@@ -25,7 +25,11 @@ impl Lowering {
             .iter()
             .for_each(|pair| split(pair.clone(), 0, self.style.fabric.multiplier, &mut pieces));
         pieces.sort_by_key(|(shift, _)| *shift);
-        let mut terms = Terms::default();
+        let constant =
+            |(shift, [a, b]): (u32, [Word; 2])| (a.range.low * b.range.low).unbounded_shl(shift);
+        let is_fixed = |pair: &[Word; 2]| pair.iter().all(|word| word.range.low == word.range.high);
+        let fixed = pieces.extract_if(.., |(_, pair)| is_fixed(pair)).map(constant);
+        let mut terms = Terms::constant(fixed.fold(0, i64::wrapping_add));
         for cascade in pieces.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(CASCADE)) {
             let sum =
                 cascade.iter().fold(Word::constant(0), |sum, (_, pair)| self.block(pair, &sum));

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use trigsmith_cost::{Rates, Site};
+use trigsmith_cost::{Fabric, Rates, Site};
 
 use super::mapping::{Gate, Network, Pairs};
-use super::{Bit, Cell, Lookup, Netlist, Part, Schedule};
+use super::{Bit, Cell, Lookup, Netlist, Node, Part, Schedule};
 
 /// What a design should take of its fabric.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,10 +59,18 @@ impl Estimate {
             Site::Alm => small / 2.0,
             Site::Lut4 => small,
         };
-        let exact =
-            Rates { position: 1.0, small: 1.0, full: 1.0, clamped: 0.0, ..fabric.synthesised };
+        let exact = Rates {
+            position: 1.0,
+            small: 1.0,
+            full: 1.0,
+            table: 0.0,
+            clamped: 0.0,
+            ..fabric.synthesised
+        };
         let rates = if network.is_own { exact } else { fabric.synthesised };
-        let rest = full * rates.full + clamped_table_bits(netlist, schedule) * rates.clamped;
+        let rest = full * rates.full
+            + full_table_sites(netlist, fabric) * rates.table
+            + clamped_table_bits(netlist, schedule) * rates.clamped;
         let total = |positions: f64, small: f64| {
             (positions * rates.position + small * rates.small + rest).round() as u64
         };
@@ -81,6 +89,17 @@ impl Estimate {
         }
         estimate
     }
+}
+
+/// The sites of the tables of several bits that fill their LUTs.
+fn full_table_sites(netlist: &Netlist, fabric: &Fabric) -> f64 {
+    let sites = |node: &Node| match &node.cell {
+        Cell::Lookup(at) if node.width > 1 && at.address.len() >= fabric.lut_inputs => {
+            fabric.table(&netlist.tables[at.table].values, node.width)
+        }
+        _ => 0.0,
+    };
+    netlist.nodes.iter().map(sites).sum()
 }
 
 /// The bits of the tables that read a choice of their own stage.

@@ -1,7 +1,7 @@
 //! The kinds of node, and what each costs.
 
 use trigsmith_cost::Fabric;
-use trigsmith_cost::area::PAIRED_INPUTS;
+use trigsmith_cost::area::{LUT_INPUTS, PAIRED_INPUTS};
 
 use super::Primitive;
 use super::bit::{self, Bit};
@@ -145,6 +145,10 @@ impl Node {
             Cell::Input(_) | Cell::Multiply { .. } | Cell::Dot { .. } => 0.0,
             Cell::Primitive(_) => 1.0,
             Cell::AtLeast { value, .. } => fabric.comparator(value.len()),
+            // Synthesis often splits a single bit of logic that fills its LUT.
+            Cell::Lookup(at) if !is_mapped && self.width == 1 && at.address.len() == LUT_INPUTS => {
+                1.4 * fabric.lut[LUT_INPUTS]
+            }
             Cell::Lookup(lookup) => fabric.table(&tables[lookup.table].values, self.width),
             Cell::Select { cases, otherwise } => {
                 let of_bit = |(index, &last): (usize, &Bit)| {

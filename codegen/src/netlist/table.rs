@@ -1,20 +1,19 @@
 //! Tables. A large one of a smooth function is cut into a coarse table, a multiple of the low
 //! bits, and a narrow table of what is left: lossless differential table compression.
 
-use trigsmith_cost::Fabric;
 use trigsmith_cost::area::LUT_INPUTS;
 
 use super::bit::{self, Bit};
-use super::build::Function;
+use super::build::{Builder, Function};
 use super::lower::{Lowering, Sum};
-use super::sum::{Terms, summed_cost};
+use super::sum::Terms;
 use super::word::Word;
 use crate::fixed::{Range, Table};
 
 /// A table with more address bits than this is left whole, for synthesis to make a memory of.
 const MOST_CUT_BITS: usize = 12;
 /// The parts must cost at most this share of the whole, whose high bits are often cheaper than priced.
-const WORTH_CUTTING: f64 = 0.7;
+const WORTH_CUTTING: f64 = 0.8;
 
 impl Lowering {
     /// The lowest bits of a word are enough to tell its codes apart. A small table is not made
@@ -32,7 +31,7 @@ impl Lowering {
             return Sum::from(&Word::constant(range.low));
         }
         let mut terms = Terms::default();
-        for part in cheapest_parts(function, self.style.fabric) {
+        for part in cheapest_parts(function, &self.builder) {
             if part.inputs.len() <= LUT_INPUTS {
                 terms.add_function(part);
             } else {
@@ -46,14 +45,14 @@ impl Lowering {
 }
 
 /// Functions whose sum is this one.
-fn cheapest_parts(function: Function, fabric: &Fabric) -> Vec<Function> {
-    let inputs = function.inputs.len();
+fn cheapest_parts(function: Function, builder: &Builder) -> Vec<Function> {
+    let (fabric, inputs) = (builder.fabric, function.inputs.len());
     if !(fabric.table_inputs + 1..=MOST_CUT_BITS).contains(&inputs) || function.range().bits() > 32
     {
         return vec![function];
     }
     let cost = |part: &Function| match part.span() {
-        _ if part.inputs.len() <= LUT_INPUTS => summed_cost(part, fabric),
+        _ if part.inputs.len() <= LUT_INPUTS => builder.summed_cost(part),
         (low, shift, width) => {
             let values: Vec<u64> =
                 part.values.iter().map(|value| value.abs_diff(low) >> shift).collect();

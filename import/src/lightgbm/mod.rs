@@ -48,7 +48,9 @@ pub(super) fn read(bytes: &[u8], notes: &mut Vec<String>) -> Result<Model> {
     // Before version 2.2 no line ended the trees.
     let ends = ["\nend of trees", "\nfeature importances:"];
     let Some((body, trailer)) = ends.iter().find_map(|end| text.split_once(end)) else {
-        invalid!("the LightGBM model is cut off: the line `end of trees` is missing");
+        invalid!(
+            "the LightGBM model has no line `end of trees`: it is cut off, or an editor has changed it"
+        );
     };
     if trailer.contains("\nparameters:") && !trailer.contains("\nend of parameters") {
         invalid!("the LightGBM model is cut off: the line `end of parameters` is missing");

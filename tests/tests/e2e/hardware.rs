@@ -66,6 +66,7 @@ fn bad_hardware_options_are_refused_by_name() {
         ("--part [exit]", "--part"),
         ("--part ice40up5k", "--part ice40up5k is of no family"),
         ("--part xcvc1902 --primitives", "Versal"),
+        ("--name lut6 --primitives", "--name"),
         ("--reuse 2 --primitives", "--primitives is for the RTL"),
     ] {
         desk.refused(&compile(options), &[cause]);

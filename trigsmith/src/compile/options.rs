@@ -121,6 +121,15 @@ impl Options {
             trigsmith_codegen::emit::names::check(name)?;
         }
         self.hardware.check()?;
+        let cells = "LUT1 LUT2 LUT3 LUT4 LUT5 LUT6 LUT6_2 CARRY4 unisim vcomponents";
+        let is_taken =
+            |name: &&String| cells.split(' ').any(|cell| cell.eq_ignore_ascii_case(name));
+        if let Some(name) = self.name.as_ref().filter(is_taken).filter(|_| self.hardware.primitives)
+        {
+            return Err(Error::invalid(format!(
+                "AMD's library of [[primitives]] has the name {name}: give another with [[name]]"
+            )));
+        }
         let asks_for_hardware = self.hardware != Default::default()
             || self.emit.iter().any(|&language| language != Language::Rust);
         if self.target == Target::Mcu && asks_for_hardware {

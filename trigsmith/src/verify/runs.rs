@@ -13,6 +13,8 @@ pub(super) const LEADING_EDGES: usize = 1024;
 
 /// RTL simulation takes time in step with events times LUTs. This much is some tens of seconds.
 const LUT_EVENTS: u64 = 40_000_000;
+/// Models of single cells are this many times slower.
+const PRIMITIVES_SLOWNESS: u64 = 20;
 const FEWEST_RTL_EVENTS: u64 = 100;
 
 pub(super) struct Runs<'a> {
@@ -59,7 +61,11 @@ impl<'a> Runs<'a> {
             progress.advance(1)?;
             Ok(Run { target, failure: built.as_ref().err().cloned(), check: built.ok() })
         };
-        let luts = manifest.estimate.filter(|_| options.simulate.is_none()).map(|e| e.luts.max(1));
+        let slowness = if job.primitives { PRIMITIVES_SLOWNESS } else { 1 };
+        let luts = manifest
+            .estimate
+            .filter(|_| options.simulate.is_none())
+            .map(|e| e.luts.max(1) * slowness);
         let rtl_events = luts.map_or(u64::MAX, |luts| (LUT_EVENTS / luts).max(FEWEST_RTL_EVENTS));
         Ok(Runs {
             rtl_events: rtl_events.try_into().unwrap_or(usize::MAX),

@@ -72,9 +72,24 @@ fn mapped_vhdl<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>
     // Empty modules for the cells come first, and the design last.
     let verilog = String::from_utf8_lossy(&verilog);
     let design = verilog.trim_end().split_inclusive("endmodule").last().unwrap_or_default();
-    std::fs::write(scratch.join("translated.v"), design)?;
+    std::fs::write(scratch.join("translated.v"), design.lines().map(mended).collect::<String>())?;
     write_cell_models(scratch)?;
     driven(job, scratch, Path::new("translated.v"))
+}
+
+/// GHDL 2.0 prints a constant of over 32 bits as a string, and extends the sign of a constant factor
+/// only that far. No factor of ours is so wide.
+fn mended(line: &str) -> String {
+    let piece = |(index, text): (usize, &str)| match text.split_once("'b") {
+        _ if index % 2 == 1 => format!("{}'b{text}", text.len()),
+        Some((before, rest)) if line.ends_with("// smul") => {
+            let excess =
+                rest.bytes().take_while(|digit| b"01".contains(digit)).count().saturating_sub(32);
+            format!("{before}'b{}{}", rest[excess..=excess].repeat(excess), &rest[excess..])
+        }
+        _ => text.into(),
+    };
+    line.split('"').enumerate().map(piece).collect::<String>() + "\n"
 }
 
 pub(crate) fn vhdl<'a>(job: &Job<'a>, scratch: &Path) -> Result<Box<dyn Runner + 'a>, Failure> {

@@ -24,7 +24,7 @@ pub(super) struct Builder {
     pub netlist: Netlist,
     pub fabric: &'static Fabric,
     /// Whether the netlist will be printed as primitives.
-    is_mapped: bool,
+    pub is_mapped: bool,
     /// For each node, when its result arrives.
     ticks: Vec<u32>,
     node_numbers: HashMap<Node, usize>,

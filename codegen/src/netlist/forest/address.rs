@@ -7,7 +7,6 @@ use super::slots::Slots;
 use crate::netlist::bit::{self, Bit};
 use crate::netlist::build::{Builder, Function, LUT_TICKS};
 use crate::netlist::logic::Logic;
-use crate::netlist::sum::summed_cost;
 
 /// The sites that an address must save to be worth one more tick of delay.
 const TICK_PRICE: f64 = 0.1;
@@ -33,7 +32,9 @@ pub(super) fn functions(builder: &mut Builder, tree: &Decision) -> Vec<Function>
     }
     if support.len() > fabric.table_inputs {
         let counts = fabric.addend_inputs.max(4)..=LUT_INPUTS;
-        let ways = counts.map(|count| (count, false)).chain([(fabric.table_inputs, true)]);
+        // Synthesis undoes a chain of slots, to shorten it.
+        let chained = builder.is_mapped.then_some((fabric.table_inputs, true));
+        let ways = counts.map(|count| (count, false)).chain(chained);
         codings.extend(
             ways.filter_map(|(count, chained)| Slots::assign(tree, count, chained, fabric))
                 .map(Coding::Slots),
@@ -54,7 +55,7 @@ pub(super) fn functions(builder: &mut Builder, tree: &Decision) -> Vec<Function>
             builder.ticks(&f.inputs) + LUT_TICKS * u32::from(f.inputs.len() > fabric.addend_inputs)
         };
         let latest = functions.iter().map(arrival).max().unwrap_or(0);
-        functions.iter().map(|function| summed_cost(function, fabric)).sum::<f64>()
+        functions.iter().map(|function| builder.summed_cost(function)).sum::<f64>()
             + TICK_PRICE * f64::from(latest)
     })
 }

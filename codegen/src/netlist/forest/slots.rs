@@ -2,7 +2,7 @@
 //!
 //! No event meets two forks that lie on different branches, so those can share a slot: one bit
 //! that is the condition of whichever the event meets. A multiplexer picks it, by the forks that
-//! lie between. An earlier slot can stand for several of those, so that a LUT merges four forks.
+//! lie between. In a mapped design an earlier slot can stand for several of those, so that a LUT merges four forks.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -8,7 +8,6 @@ mod pack;
 mod plan;
 mod rows;
 
-pub(super) use self::pack::summed_cost;
 use super::bit::{self, Bit};
 use super::build::{Builder, Function};
 use super::word::Word;

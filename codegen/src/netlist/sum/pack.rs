@@ -1,6 +1,6 @@
 //! Merges the small functions of a sum, as one table of their total costs little more than one.
 
-use trigsmith_cost::Fabric;
+use trigsmith_cost::area::PAIRED_INPUTS;
 
 use crate::netlist::bit::{self, Bit};
 use crate::netlist::build::{Builder, Function};
@@ -13,11 +13,24 @@ struct Group<'a> {
     members: Vec<&'a Function>,
 }
 
-/// About the sites that it takes to add a function to a long sum.
-pub(in crate::netlist) fn summed_cost(function: &Function, fabric: &Fabric) -> f64 {
-    let per_bit = fabric.table_bit[function.inputs.len()];
-    let as_table = || f64::from(function.span().2) * per_bit + fabric.summed_bit / 2.0;
-    wiring(function).map_or_else(as_table, |wires| wires as f64 * fabric.summed_bit)
+/// Synthesis often makes two LUTs of one that has six inputs: a position of an adder, or a table.
+const SPLIT_POSITION: f64 = 1.4;
+const SPLIT_TABLE: f64 = 1.15;
+
+impl Builder {
+    /// About the sites that it takes to add a function to a long sum.
+    pub fn summed_cost(&self, function: &Function) -> f64 {
+        let (fabric, inputs) = (self.fabric, function.inputs.len());
+        let unless_mapped = |factor: f64| if self.is_mapped { 1.0 } else { factor };
+        let per_bit = match inputs {
+            PAIRED_INPUTS if inputs <= fabric.addend_inputs => unless_mapped(SPLIT_POSITION),
+            _ if inputs <= fabric.addend_inputs => fabric.position,
+            _ if inputs <= fabric.table_inputs => fabric.twin + fabric.summed_bit,
+            _ => fabric.lut[inputs] * unless_mapped(SPLIT_TABLE) + fabric.summed_bit,
+        };
+        let as_table = || f64::from(function.span().2) * per_bit + fabric.summed_bit / 2.0;
+        wiring(function).map_or_else(as_table, |wires| wires as f64 * fabric.summed_bit)
+    }
 }
 
 /// The wires that a function adds to a sum, if it needs no logic at all.
@@ -63,8 +76,8 @@ fn merged(builder: &Builder, Group { support, members }: Group) -> Vec<Function>
         members.iter().map(|member| member.values[bit::pack(&member.inputs, is_set) as usize]).sum()
     });
     let whole = whole.simplified();
-    let apart: f64 = members.iter().map(|member| summed_cost(member, builder.fabric)).sum();
-    if summed_cost(&whole, builder.fabric) <= apart {
+    let apart: f64 = members.iter().map(|member| builder.summed_cost(member)).sum();
+    if builder.summed_cost(&whole) <= apart {
         vec![whole]
     } else {
         members.into_iter().cloned().collect()

@@ -32,7 +32,7 @@ const MAX_SWEEPS: usize = 80;
 /// The most edits of a table in all fits together, and the most edits times rows. A fit may take half
 /// of what is left, and needs a few sweeps.
 const MAX_EDITS: usize = 30_000;
-const WORK: usize = 12_000 << 16;
+const WORK: usize = 10_000 << 16;
 const FEWEST_EDITS: usize = 400;
 /// A new table takes as long as this many edits.
 const PLANTING_EDITS: usize = 8;
