@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use trigsmith_cost::{Fabric, Rates, Site};
 
 use super::mapping::{Gate, Network, Pairs};
-use super::{Bit, Cell, Lookup, Netlist, Node, Part, Schedule};
+use super::{Bit, Cell, Lookup, Netlist, Node, Part, Schedule, bit};
 
 /// What a design should take of its fabric.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +59,7 @@ impl Estimate {
             Site::Alm => small / 2.0,
             Site::Lut4 => small,
         };
+        full += if network.is_own { inverted_sums(network) } else { 0.0 };
         let exact = Rates {
             position: 1.0,
             small: 1.0,
@@ -89,6 +90,19 @@ impl Estimate {
         }
         estimate
     }
+}
+
+/// The chains whose carry in is 1 and whose lowest sum is read. Yosys makes that sum with an
+/// inverter, so one is counted, lest a budget be passed.
+fn inverted_sums(network: &Network) -> f64 {
+    let is_inverted = |bit: &Bit| match *bit {
+        Bit::Wire { node, index: 0, .. } => {
+            matches!(network.gates[node as usize], Gate::Chain { carry: Bit::ONE, .. })
+        }
+        _ => false,
+    };
+    let reads = network.gates.iter().flat_map(Gate::reads).chain(network.outputs.concat());
+    bit::wires(reads.filter(is_inverted)).len() as f64
 }
 
 /// The sites of the tables of several bits that fill their LUTs.

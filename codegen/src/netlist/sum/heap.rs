@@ -14,6 +14,8 @@ use crate::netlist::build::{ADDER_TICKS, Addend, Builder, Function};
 const PRICES: [f64; 7] = [1.9, 1.75, 1.6, 1.45, 1.3, 1.1, 0.99];
 /// The lowest prices that a policy may accept before it waits for later bits.
 const PATIENCES: [f64; 5] = [1.75, 1.6, 1.45, 1.3, 0.99];
+/// The prices that a policy may start below. Only the best counters leave a choice.
+const GREEDS: [f64; 3] = [2.0, 1.7, 1.5];
 
 /// One more level of logic must save a share of a sum's bits in LUTs. The share grows with the sum
 /// up to this length, as long sums are what set a design's latency.
@@ -29,7 +31,7 @@ struct Policy<'a> {
     deadline: u32,
     /// One of [`PATIENCES`].
     patience: f64,
-    /// The price that it starts below. A lower one makes longer adders.
+    /// One of [`GREEDS`]. A lower one makes longer adders.
     greed: f64,
 }
 
@@ -63,7 +65,7 @@ pub(super) fn add(builder: &mut Builder, terms: &Terms, width: u32, adders: Adde
     for terms in &packings {
         for deadline in deadlines(builder, terms) {
             let patiences = PATIENCES.into_iter().filter(|&price| price < chain.best_rate());
-            let greeds = [2.0, 1.7, 1.5].into_iter().take(if chain.is_dual { 3 } else { 1 });
+            let greeds = GREEDS.into_iter().take(if chain.is_dual { GREEDS.len() } else { 1 });
             let both = greeds.flat_map(|greed| {
                 patiences.clone().filter(move |&p| p < greed).map(move |p| (greed, p))
             });

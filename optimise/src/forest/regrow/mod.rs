@@ -29,10 +29,11 @@ use crate::{Error, Result};
 
 /// The most sweeps toward one limit.
 const MAX_SWEEPS: usize = 80;
-/// The most edits of a table in all fits together, and the most edits times rows. A fit may take half
-/// of what is left, and needs a few sweeps.
-const MAX_EDITS: usize = 30_000;
-const WORK: usize = 10_000 << 16;
+/// The most edits of a table in one fit, and the most edits times rows. All fits together may take
+/// so many times that, and one needs a few sweeps.
+const MAX_EDITS: usize = 15_000;
+const WORK: usize = 5000 << 16;
+const FULL_FITS: usize = 3;
 const FEWEST_EDITS: usize = 400;
 /// A new table takes as long as this many edits.
 const PLANTING_EDITS: usize = 8;
@@ -63,8 +64,9 @@ pub(super) struct Regrower<'a> {
 
 impl<'a> Regrower<'a> {
     pub fn new(teacher: Arc<Teacher>, progress: &'a dyn Progress) -> Self {
-        let edits_left = (WORK / teacher.scores[0].len()).min(MAX_EDITS);
-        Regrower { teacher, state: None, turn: 0, edits: 0, most_edits: 0, edits_left, progress }
+        let most_edits = (WORK / teacher.scores[0].len()).min(MAX_EDITS);
+        let edits_left = FULL_FITS * most_edits;
+        Regrower { teacher, state: None, turn: 0, edits: 0, most_edits, edits_left, progress }
     }
 }
 
@@ -115,7 +117,7 @@ impl Optimiser for Regrower<'_> {
         });
         let mut terms = Terms { multiplier, limit };
         self.edits_left = self.edits_left.saturating_sub(std::mem::take(&mut self.edits));
-        self.most_edits = self.edits_left / 2;
+        self.most_edits = self.most_edits.min(self.edits_left);
         require(self.edits_left >= FEWEST_EDITS, || "its limit on work is spent".into())?;
         self.settle(&mut design, &mut terms, FINAL_SWEEPS)?;
         let reached = aim * (design.squared_error / limit).sqrt();
