@@ -42,8 +42,9 @@ pub fn shrink(desk: &Desk, folder: &str, tolerance: f64, options: &str) -> serde
     desk.json(&format!("{folder}/manifest.json"))
 }
 
+/// The area that the optimisers lower, in which two LUTs that share a site count once.
 pub fn luts(manifest: &serde_json::Value) -> u64 {
-    manifest["estimate"]["luts"].as_u64().unwrap()
+    manifest["estimate"]["sites"].as_u64().unwrap()
 }
 
 pub fn default_luts(desk: &Desk) -> u64 {
